@@ -181,6 +181,18 @@ pub struct FileQuestion<'a> {
     /// Only the file at this path, so that no other needs to be rendered.
     pub path: Option<&'a str>,
     pub detail: Detail,
+    /// Whether `NodeFile::restarts` is wanted. Otherwise it may be left empty.
+    pub with_restarts: bool,
+}
+
+impl<'a> FileQuestion<'a> {
+    /// Asks for every file, with what it restarts.
+    pub const WITH_RESTARTS: Self = Self { path: None, detail: Detail::Text, with_restarts: true };
+
+    /// Asks for the file at this path alone.
+    pub fn at(path: &'a str, detail: Detail) -> Self {
+        Self { path: Some(path), detail, with_restarts: false }
+    }
 }
 
 /// A file that a node gets.

@@ -152,7 +152,7 @@ fn erb(template: &str) -> Option<()> {
     ];
     let fleet = open("hiera", &[("facts-dir", "facts")], &files)?;
     let detail = if template.len().is_multiple_of(2) { Detail::Text } else { Detail::Sources };
-    let question = FileQuestion { path: None, detail };
+    let question = FileQuestion { detail, ..FileQuestion::WITH_RESTARTS };
     fleet.steps()?.files(fleet.nodes().id(NODE)?, question, &mut Cx::default()).ok().map(drop)
 }
 

@@ -150,7 +150,10 @@ impl HieraFleet {
                 hierarchy.global.as_ref().filter(|_| matches!(request.merge, Some(Merge::Hash)));
             configured_merge = global.and_then(|config| config.hash_merge.clone()).map(Merge::Deep);
         }
-        let found = resolver.get(&key, configured_merge.as_ref().or(request.merge))?;
+        let found = match configured_merge.as_ref().or(request.merge) {
+            None => resolver.get_shared(&key)?,
+            merge => resolver.get(&key, merge)?,
+        };
         Ok(if found.is_none() && request.is_required {
             resolver.in_unread_source(&key).or_else(|| resolver.in_absent_secrets(&key))
         } else {

@@ -50,8 +50,12 @@ impl Steps for PuppetFleet {
             cx.gaps.extend(compiled.missing.causes.iter().cloned());
             cx.gaps.extend(found.without_path);
         }
-        let catalog = graph::outline(compiled.table, &compiled.missing, self.ordering)?;
-        files::add_restarts(&mut found.files, &catalog);
+        if question.with_restarts {
+            let catalog = graph::outline(compiled.table, &compiled.missing, self.ordering)?;
+            files::add_restarts(&mut found.files, &catalog);
+        } else {
+            graph::validate(compiled.table, &compiled.missing)?;
+        }
         Ok(found.files)
     }
 }

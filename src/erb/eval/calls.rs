@@ -2,8 +2,8 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::Evaluator;
 use super::variables::required;
-use super::{Evaluator, Names};
 use crate::erb::methods::{self, Args};
 use crate::erb::object::{Kind, Object};
 use crate::erb::stop::{Flow, Jump, Stop, raise};
@@ -106,10 +106,13 @@ impl Evaluator<'_> {
         code: &Code,
         run: impl FnOnce(&mut Self) -> Flow<Object>,
     ) -> Flow<Object> {
-        let outer = self.frames.len();
-        self.frames.extend(code.has_own_variables.then(Names::default));
+        if !code.has_own_variables {
+            return run(self);
+        }
+        self.frames.push(std::mem::take(&mut self.spare_frame));
         let result = run(self);
-        self.frames.truncate(outer);
+        self.spare_frame = self.frames.pop().unwrap_or_default();
+        self.spare_frame.clear();
         result
     }
 

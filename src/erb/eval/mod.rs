@@ -31,6 +31,8 @@ pub struct Evaluator<'a> {
     pub host: &'a mut dyn Host,
     /// The local variables of the template, and of each block and method that is running.
     frames: Vec<Names<Object>>,
+    /// An empty one, whose memory the next block may use.
+    spare_frame: Names<Object>,
     instance_variables: Names<Object>,
     methods: Names<Arc<Code>>,
     /// `$~`
@@ -62,6 +64,7 @@ impl<'a> Evaluator<'a> {
         Self {
             host,
             frames: vec![Names::default()],
+            spare_frame: Names::default(),
             instance_variables: Names::with_capacity_and_hasher(
                 USUAL_VARIABLES,
                 Default::default(),

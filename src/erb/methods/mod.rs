@@ -147,9 +147,11 @@ fn call_in_place(evaluator: &mut Evaluator, kind: &Kind, args: &Args) -> Flow<Ob
 
 /// A new value is made from the keys of its operands. A part that is picked out keeps its own.
 fn with_inherited_keys(evaluator: &mut Evaluator, result: Object, args: &Args) -> Flow<Object> {
+    if !evaluator.host.follows_keys() || result.keys.is_some() {
+        return Ok(result);
+    }
     let is_from_text = args.receiver.as_text().is_some();
-    let is_picked = !is_from_text && hands_on_a_part(args.name);
-    if !evaluator.host.follows_keys() || result.keys.is_some() || is_picked {
+    if !is_from_text && hands_on_a_part(args.name) {
         return Ok(result);
     }
     let operands = [std::slice::from_ref(&args.receiver), &args.values].concat();

@@ -12,9 +12,8 @@ use super::options::OptionsTable;
 use super::{OptionsTables, Resolver, Scope};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
-use crate::hiera::data::{DataFile, LOOKUP_OPTIONS};
+use crate::hiera::data::DataFile;
 use crate::hiera::hierarchy::Hierarchy;
-use crate::hiera::key::DottedKey;
 use crate::hiera::layer::RenderedLayer;
 use crate::value::{OrderedMap, Text, Value};
 
@@ -33,11 +32,7 @@ impl Memory {
     /// takes four times as long for one.
     pub fn plain_lookup(&self, hierarchy: &Hierarchy, key: &Text) -> Option<Option<Value>> {
         let files = self.files.as_ref()?;
-        if key == LOOKUP_OPTIONS
-            || !DottedKey::is_top(key)
-            || hierarchy.may_have_module(key)
-            || self.options.may_merge_or_convert(key)
-        {
+        if !self.options.is_plain_key(key, hierarchy) {
             return None;
         }
         match files.iter().find_map(|file| file.get(key)) {

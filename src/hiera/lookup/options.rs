@@ -7,6 +7,7 @@ use super::shared::SharedCache;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hiera::data::{DataFile, Definition, LOOKUP_OPTIONS, type_name};
 use crate::hiera::hierarchy::Hierarchy;
+use crate::hiera::key::DottedKey;
 use crate::hiera::layer::RenderedLayer;
 use crate::hiera::merge::{Merge, laid_over};
 use crate::hiera::taken::TakenMerges;
@@ -45,6 +46,8 @@ pub struct OptionsTable {
     /// The results of `special_keys`, by the file and its address. Without it, `check` on 10,000
     /// nodes takes 1.2 times as long.
     special: Memo<(Source, usize), Arc<[Key]>>,
+    /// The results of `is_plain_key`.
+    plain_keys: Memo<Text, bool>,
     pub(super) shared: SharedCache,
 }
 
@@ -108,7 +111,17 @@ impl OptionsTable {
         self.special.get_or_make(&(file.source, Arc::as_ptr(file).addr()), find)
     }
 
-    pub fn may_merge_or_convert(&self, key: &Text) -> bool {
+    /// Whether the key is a top-level one that the first file which has it answers.
+    pub fn is_plain_key(&self, key: &Text, hierarchy: &Hierarchy) -> bool {
+        *self.plain_keys.find_or_make(key, || {
+            key != LOOKUP_OPTIONS
+                && DottedKey::is_top(key)
+                && !hierarchy.may_have_module(key)
+                && !self.may_merge_or_convert(key)
+        })
+    }
+
+    fn may_merge_or_convert(&self, key: &Text) -> bool {
         if self.merged.is_none() {
             return false;
         }

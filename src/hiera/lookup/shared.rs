@@ -13,7 +13,7 @@ use super::layers::OwnLayers;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hiera::data::DataFile;
 use crate::hiera::key::DottedKey;
-use crate::hiera::layer::PathState;
+use crate::hiera::layer::{PathState, SearchedPath};
 use crate::hiera::merge::{Merge, is_unknown};
 use crate::project::BoundedMemo;
 use crate::value::{Key, Map, Text, Value, merge};
@@ -55,6 +55,8 @@ pub struct SharedCache {
     /// Single keys, since combinations that differ in a file still have most definitions in common.
     /// Without it, `check` on 10,000 nodes takes 1.15 times as long.
     by_definitions: BoundedMemo<Layout, Value, MAX_SHARED_MERGES>,
+    /// The same for manifests, whose lookups no option of the command line changes.
+    for_manifests: BoundedMemo<Layout, Value, MAX_SHARED_MERGES>,
 }
 
 /// Identifies a combination of files or of definitions. For each level it has the count of paths
@@ -133,6 +135,54 @@ impl Resolver<'_> {
         let size = settled.data.len() + settled.interpolated.len();
         let (kept, is_kept) = self.options.shared.by_files.offer(layout, Arc::new(settled), size);
         (kept, is_kept && self.options.is_shared())
+    }
+
+    /// Like `get` without a merge. Where that merges plain definitions in shared files, it is done
+    /// once for all nodes that have those definitions.
+    pub fn get_shared(&mut self, key: &DottedKey) -> Result<Option<Value>> {
+        let Some(definitions) = self.plain_shared_definitions(key) else {
+            return self.get(key, None);
+        };
+        if let Some(merged) = self.options.shared.for_manifests.get(&definitions) {
+            return Ok(Some(merged));
+        }
+        let found = self.get(key, None)?;
+        if let Some(merged) = found.as_ref().filter(|merged| !has_unknown(merged)) {
+            let size = merged.children().count();
+            self.options.shared.for_manifests.offer(definitions, merged.clone(), size);
+        }
+        Ok(found)
+    }
+
+    /// The layout of the key's definitions, if its result follows from that alone.
+    fn plain_shared_definitions(&self, key: &DottedKey) -> Option<Layout> {
+        if self.notes.is_some()
+            || !key.steps.is_empty()
+            || !self.options.is_shared()
+            || self.hierarchy.may_have_module(&key.root)
+        {
+            return None;
+        }
+        let mut layout = Layout::new();
+        let mut is_defined = false;
+        for level in self.own_layers.both().into_iter().flat_map(|layer| &layer.levels) {
+            layout.push(level.paths.len());
+            for SearchedPath { target, .. } in &level.paths {
+                if !target.could_be_written() {
+                    return None;
+                }
+                let file = target.file(&level.config, &self.hierarchy.files).ok()?;
+                match file.and_then(|file| file.get(&key.root)) {
+                    None => layout.push(0),
+                    Some(definition) if definition.is_plain && target.is_shared => {
+                        layout.push(std::ptr::from_ref(definition.value).addr());
+                        is_defined = true;
+                    }
+                    Some(_) => return None,
+                }
+            }
+        }
+        is_defined.then_some(layout)
     }
 
     /// Works out the result of the shared files, by looking up each key that needs it.

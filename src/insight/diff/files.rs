@@ -176,7 +176,7 @@ struct PathFinding {
 impl FileComparer<'_> {
     /// A node at which the real tool stops on either side is a gap.
     fn compare_node(&self, pair: NodePair, cx: &mut Cx) -> Vec<PathFinding> {
-        let new = self.steps.new.files(pair.new, FileQuestion::default(), cx);
+        let new = self.steps.new.files(pair.new, FileQuestion::WITH_RESTARTS, cx);
         let old = self.steps.old.files(pair.old, FileQuestion::default(), cx);
         let (old, new) = match (old.map_err(before_the_change), new) {
             (Ok(old), Ok(new)) => (old, new),

@@ -40,7 +40,7 @@ pub fn file_at(
     detail: Detail,
     cx: &mut Cx,
 ) -> Result<Option<NodeFile>> {
-    let files = steps.files(node, FileQuestion { path: Some(path), detail }, cx)?;
+    let files = steps.files(node, FileQuestion::at(path, detail), cx)?;
     Ok(files.into_iter().find(|file| file.path == path))
 }
 

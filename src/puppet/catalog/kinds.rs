@@ -1,6 +1,10 @@
 //! The resource types that are modelled: their attributes, and whether they refresh. Their
 //! automatic edges are in `graph::automatic`.
 
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+
 use crate::fleet::catalog::Nature;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -67,8 +71,11 @@ impl Kind {
     }
 
     pub fn has_attribute(&self, name: &str) -> bool {
-        let mut written = self.attributes.as_bytes().split(|byte| *byte == b' ');
-        written.any(|it| it == name.as_bytes()) || name == "name" || name == self.namevar
+        static ALL: LazyLock<HashSet<(&str, &str)>> = LazyLock::new(|| {
+            let of_kind = |kind: &'static Kind| kind.attributes().map(|name| (kind.name, name));
+            KINDS.iter().flat_map(of_kind).collect()
+        });
+        ALL.contains(&(self.name, name))
     }
 
     const fn new(name: &'static str, home: Home, attributes: &'static str) -> Self {

@@ -10,6 +10,7 @@ use std::ops::{Index, IndexMut};
 use std::rc::Rc;
 
 pub use reference::{Reference, capitalized};
+use smallvec::SmallVec;
 
 use super::data::{Flow, Provenance, Val, fail};
 use super::syntax::ast::{Form, lowercase};
@@ -30,10 +31,12 @@ pub struct Resource {
     pub attributes: Attributes,
     pub at: Option<Origin>,
     pub form: Form,
-    pub containers: Vec<ResourceId>,
+    pub containers: Containers,
     pub tags: BTreeSet<Text>,
     /// What arrows and the function `require` add to its relationship attributes.
     pub relations: Vec<Relation>,
+    /// An attribute that names it may have changed since the table took its names.
+    pub may_be_renamed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,6 +49,9 @@ pub enum Class {
     /// Its type is written in Ruby, and has this namevar.
     Ruby(Text),
 }
+
+/// Most resources have one, and a class that is contained has two.
+type Containers = SmallVec<[ResourceId; 2]>;
 
 pub type Attributes = OrderedMap<Text, Attribute>;
 
@@ -131,7 +137,8 @@ impl Table {
     }
 
     /// Fails if another resource of its type has one of its names.
-    pub fn add(&mut self, resource: Resource) -> Result<ResourceId> {
+    pub fn add(&mut self, mut resource: Resource) -> Result<ResourceId> {
+        resource.may_be_renamed = false;
         let id = self.resources.len();
         let Reference { kind, title, .. } = &resource.reference;
         let package = (kind == "Package").then(|| {
@@ -213,8 +220,17 @@ impl IndexMut<ResourceId> for Table {
 
 impl Resource {
     pub fn new(reference: Reference, class: Class, at: Option<Origin>) -> Self {
-        let (attributes, containers, tags, relations) = Default::default();
-        Self { reference, class, attributes, at, form: Form::Real, containers, tags, relations }
+        Self {
+            reference,
+            class,
+            attributes: Attributes::default(),
+            at,
+            form: Form::Real,
+            containers: Containers::new(),
+            tags: BTreeSet::new(),
+            relations: Vec::new(),
+            may_be_renamed: false,
+        }
     }
 
     /// An attribute that is not `undef`.
@@ -230,6 +246,9 @@ impl Resource {
         if name == "tag" {
             self.tag_with(&attribute.value).map_err(|stop| stop.or_at(attribute.at))?;
         }
+        self.may_be_renamed |= matches!(name.as_str(), "name" | "alias")
+            || name == self.namevar()
+            || self.reference.kind == "Package";
         self.attributes.insert(name.clone(), attribute);
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::puppet::data::Val;
+use crate::puppet::syntax::ast::recased;
 use crate::value::Text;
 
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -68,12 +69,12 @@ impl fmt::Display for Reference {
 
 /// `web::site` as `Web::Site`.
 pub fn capitalized(name: &str) -> Text {
-    let mut text = name.strip_prefix("::").unwrap_or(name).to_ascii_lowercase();
-    for index in 0..text.len() {
-        let starts_segment = index == 0 || text.as_bytes()[index - 1] == b':';
-        if starts_segment && let Some(letter) = text.get_mut(index..=index) {
-            letter.make_ascii_uppercase();
+    recased(name.strip_prefix("::").unwrap_or(name), |bytes| {
+        let mut starts_segment = true;
+        for byte in bytes {
+            *byte =
+                if starts_segment { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() };
+            starts_segment = *byte == b':';
         }
-    }
-    text.into()
+    })
 }

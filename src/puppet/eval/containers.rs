@@ -1,5 +1,6 @@
 //! Classes, instances of defined types and node blocks: when they are declared, and how they run.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use arcstr::literal;
@@ -18,20 +19,24 @@ use crate::puppet::data::{Flow, Stop, Val, fail};
 use crate::puppet::syntax::ast::{Definition, Parameter, Role, canonical};
 use crate::value::{Origin, Text};
 
+const MAIN: Text = literal!("main");
+const NAME: Text = literal!("name");
+const TITLE: Text = literal!("title");
+const MODULE_NAME: Text = literal!("module_name");
+
 impl Compiler<'_> {
     pub(super) fn add_mains(&mut self) -> Flow<()> {
         let stage = kinds::named("stage").map_or(Class::Container, Class::Modelled);
         for (kind, class) in [("Stage", stage), ("Class", Class::Container)] {
-            let resource = Resource::new(Reference::new(kind, &"main".into()), class, None);
+            let mut resource = Resource::new(Reference::new(kind, &MAIN), class, None);
+            resource.set(&NAME, Attribute::new(Val::text(MAIN), Origin::BUILT_IN))?;
             let id = self.add(resource, &Given::default(), None, Origin::BUILT_IN)?;
             self.table[id].tags.remove("main");
-            self.table[id]
-                .set(&"name".into(), Attribute::new(Val::text("main"), Origin::BUILT_IN))?;
         }
         // No collector finds the two.
         self.by_kind.clear();
-        for (name, value) in [("name", "main"), ("title", "main"), ("module_name", "")] {
-            self.assign_if_unset(&name.into(), Val::text(value));
+        for (name, value) in [(NAME, MAIN), (TITLE, MAIN), (MODULE_NAME, Text::new())] {
+            self.assign_if_unset(&name, Val::text(value));
         }
         self.add_to_stage(MAIN_CLASS)
     }
@@ -197,61 +202,58 @@ impl Compiler<'_> {
         let module_of =
             |scope: Option<ScopeId>| self.loaded.all[self.scopes[scope?].definition].module.clone();
         let modules = [
-            (literal!("module_name"), Some(self.current)),
+            (MODULE_NAME, Some(self.current)),
             (literal!("caller_module_name"), self.scope().parent),
         ];
         for (name, module) in modules.map(|(name, scope)| (name, module_of(scope))) {
             self.assign(&name, Val::text(module.unwrap_or_default()), Keys::default())?;
         }
         let is_class = matches!(definition.role, Role::Class { .. });
+        let given = self.table[id].attributes.len();
         self.table[id].attributes.reserve(definition.code.parameters().len());
+        for (parameter, key) in definition.code.parameters().iter().zip(&definition.keys) {
+            self.ask_hiera(id, &parameter.name, key, parameter.at, parameter.default.is_none())?;
+        }
         if is_class {
-            for parameter in definition.code.parameters() {
-                self.ask_hiera(
-                    id,
-                    &definition.name,
-                    &parameter.name,
-                    parameter.at,
-                    parameter.default.is_none(),
-                )?;
-            }
             self.class_scopes.insert(definition.name.clone(), self.current);
         }
         let title =
             if is_class { Val::text(&definition.name) } else { self.standings[id].title.clone() };
         let name = self.table[id].get("name").cloned().unwrap_or_else(|| title.clone());
-        self.assign(&literal!("title"), title, Keys::default())?;
-        self.assign(&literal!("name"), name, Keys::default())?;
-        self.set_parameters(id, definition)
+        self.assign(&TITLE, title, Keys::default())?;
+        self.assign(&NAME, name, Keys::default())?;
+        self.check_attributes(id, definition, 0..given)?;
+        self.set_parameters(id, definition)?;
+        self.standings[id].checked_attributes = self.table[id].attributes.len();
+        Ok(())
     }
 
     /// Sets a parameter that the declaration leaves open. One that `is_required` has no default.
     pub(super) fn ask_hiera(
         &mut self,
         id: ResourceId,
-        class: &str,
         name: &Text,
+        key: &Text,
         asker: Origin,
         is_required: bool,
     ) -> Flow<()> {
         if self.table[id].get(name).is_some() {
             return Ok(());
         }
-        let key = Text::from([class, "::", name].concat());
-        let request = LookupRequest { key: &key, merge: None, caller: Caller::Lookup, is_required };
+        let request = LookupRequest { key, merge: None, caller: Caller::Lookup, is_required };
         let Some((found, at)) = self.lookup(&request, asker)? else {
             return Ok(());
         };
         if found.is_undef() && !is_required {
             return Ok(());
         }
-        let keys = Keys { names: Some(Rc::new([key])), provenance: self.last_provenance() };
+        let names = self.purpose.names_keys().then(|| Rc::from([key.clone()]));
+        let keys = Keys { names, provenance: self.last_provenance() };
         let attribute = Attribute { keys, ..self.attribute(found, at) };
         self.table[id].set(name, attribute)
     }
 
     fn set_parameters(&mut self, id: ResourceId, definition: &Definition) -> Flow<()> {
-        self.check_attributes(id, definition)?;
         let parameters = definition.code.parameters();
         let further = self.standings[id].further_attributes.clone();
         let resource = &self.table[id];
@@ -260,14 +262,13 @@ impl Compiler<'_> {
                 && (it.default.is_some() || !resource.attributes.contains_key(&it.name))
         };
         let open: Vec<&Parameter> = parameters.iter().filter(is_open).collect();
-        let mut given = Vec::with_capacity(resource.attributes.len());
-        for (name, attribute) in &resource.attributes {
-            if name != "name" && !open.iter().any(|parameter| parameter.name == *name) {
-                given.push((name.clone(), attribute.value.clone(), attribute.keys.clone()));
+        for index in 0..resource.attributes.len() {
+            let Some((name, attribute)) = self.table[id].attributes.get_index(index) else { break };
+            let takes_default =
+                attribute.value.is_undef() && open.iter().any(|parameter| parameter.name == *name);
+            if name != "name" && !takes_default {
+                self.assign(&name.clone(), attribute.value.clone(), attribute.keys.clone())?;
             }
-        }
-        for (name, value, keys) in given {
-            self.assign(&name, value, keys)?;
         }
         self.scope_mut().unassigned = open.iter().map(|parameter| parameter.name.clone()).collect();
         for parameter in open {
@@ -322,7 +323,13 @@ impl Compiler<'_> {
         }
     }
 
-    pub(super) fn check_attributes(&self, id: ResourceId, definition: &Definition) -> Flow<()> {
+    /// Fails if the definition does not take one of the attributes at these indexes.
+    pub(super) fn check_attributes(
+        &self,
+        id: ResourceId,
+        definition: &Definition,
+        indexes: Range<usize>,
+    ) -> Flow<()> {
         let declared = definition.code.parameters().iter().map(|parameter| parameter.name.as_str());
         let is_valid = |name: &str| {
             self.table[id].class == Class::Opaque
@@ -330,7 +337,7 @@ impl Compiler<'_> {
                 || name == "name"
                 || is_metaparameter(name)
         };
-        match self.table[id].attributes.keys().find(|name| !is_valid(name)) {
+        match self.table[id].attributes[indexes].keys().find(|name| !is_valid(name)) {
             Some(name) => Err(self.table[id].lacks(name).suggesting(name, declared).into()),
             None => Ok(()),
         }
@@ -344,7 +351,7 @@ impl Compiler<'_> {
         let chosen = [id, declarer].into_iter().find(|id| self.table[*id].get("stage").is_some());
         let attribute = chosen.and_then(|id| self.table[id].attributes.get("stage")).cloned();
         let title = match attribute.as_ref().map(|attribute| &attribute.value) {
-            None | Some(Val::Unknown(_)) => literal!("main"),
+            None | Some(Val::Unknown(_)) => MAIN,
             Some(value) => value.to_string().into(),
         };
         let reference = Reference { kind: literal!("Stage"), title };

@@ -50,7 +50,8 @@ impl Compiler<'_> {
         }
         self.report_unread_secrets(id);
         if let Some(definition) = self.standings[id].definition {
-            return self.check_attributes(id, self.definition(definition));
+            let unchecked = self.standings[id].checked_attributes..self.table[id].attributes.len();
+            return self.check_attributes(id, self.definition(definition), unchecked);
         }
         let resource = &self.table[id];
         let Class::Modelled(kind) = resource.class else { return Ok(()) };

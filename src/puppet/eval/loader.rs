@@ -53,8 +53,7 @@ pub enum ResourceType {
 impl Loaded {
     pub fn new() -> Self {
         let role = Role::Class { parent: None };
-        let main =
-            Definition { name: Text::new(), role, code: Lambda::default(), at: Origin::BUILT_IN };
+        let main = Definition::new(Text::new(), role, Lambda::default(), Origin::BUILT_IN);
         let all = vec![Known {
             definition: Arc::new(main),
             module: None,

@@ -49,6 +49,9 @@ use scope::{Scope, ScopeId};
 
 type Names<T> = foldhash::HashMap<Text, T>;
 
+/// Few catalogs have fewer resources than this.
+const USUAL_RESOURCES: usize = 64;
+
 pub struct Compiler<'a> {
     pub environment: &'a Environment,
     pub hiera: &'a HieraFleet,
@@ -109,6 +112,8 @@ struct Standing {
     /// What `$title` is, unless it is a class.
     title: Val,
     has_run: bool,
+    /// How many of its first attributes its definition is known to take.
+    checked_attributes: usize,
     is_exported: bool,
     /// Set if attributes came from a hash that is not known.
     further_attributes: Option<Val>,
@@ -122,6 +127,13 @@ pub enum Purpose {
     Check,
     /// Only the texts of files, which tell of their own unknown parts. So an unknown is no gap.
     Files(Detail),
+}
+
+impl Purpose {
+    /// Whether each attribute is to name the Hiera keys that its code has read.
+    fn names_keys(self) -> bool {
+        !matches!(self, Self::Files(_))
+    }
 }
 
 /// The declared resources, and what may be missing among them.
@@ -167,13 +179,13 @@ impl<'a> Compiler<'a> {
             node,
             secrets: Secrets::Masked,
             purpose: Purpose::Catalog,
-            table: Table::default(),
+            table: Table::with_capacity(USUAL_RESOURCES),
             texts: Texts::default(),
             trail: None,
             asked: None,
             budget: budget::Budget::new(cx.progress.clone()),
             cx,
-            standings: Vec::new(),
+            standings: Vec::with_capacity(USUAL_RESOURCES),
             by_kind: Names::default(),
             waiting: Vec::new(),
             loaded: loader::Loaded::new(),
@@ -279,11 +291,12 @@ impl<'a> Compiler<'a> {
         if self.secrets == Secrets::Revealed {
             found = secrets::revealed(&found);
         }
-        let key = request.key.clone();
         let value = Val::from(&found);
         let at = found.origin;
-        self.leave_on_trail(&value, || Provenance::of_key(key.clone(), found));
-        self.keys_used.push(key);
+        self.leave_on_trail(&value, || Provenance::of_key(request.key.clone(), found));
+        if self.purpose.names_keys() {
+            self.keys_used.push(request.key.clone());
+        }
         Ok(Some((value, at)))
     }
 }

@@ -53,8 +53,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn stand_in(&mut self, name: &Text, role: Role) -> DefinitionId {
-        let definition =
-            Definition { name: name.clone(), role, code: Lambda::default(), at: Origin::BUILT_IN };
+        let definition = Definition::new(name.clone(), role, Lambda::default(), Origin::BUILT_IN);
         let id = self.loaded.add(&Arc::new(definition), Some(module_of(name)));
         self.loaded.all[id].is_opaque = true;
         id
@@ -74,7 +73,8 @@ impl Compiler<'_> {
         }
         self.class_scopes.insert(definition.name.clone(), self.current);
         for name in self.parameters_in_hiera()?.get(&definition.name).into_iter().flatten() {
-            self.ask_hiera(id, &definition.name, name, definition.at, false)?;
+            let key = format!("{}::{name}", definition.name).into();
+            self.ask_hiera(id, name, &key, definition.at, false)?;
         }
         Ok(())
     }

@@ -10,6 +10,9 @@ use crate::puppet::data::{Flow, KeyLine, Stop, Unknown, Val, give_up, secret};
 use crate::value::traced_text::{Detail, Hidden, HiddenPart, PrintedKey, Stretch, TracedText};
 use crate::value::{Origin, Source, Text};
 
+/// Few templates print less than this.
+const USUAL_TEMPLATE_BYTES: usize = 256;
+
 /// What is known of the strings that templates and interpolations made, by their addresses.
 #[derive(Default)]
 pub struct Texts(foldhash::HashMap<usize, Draft>);
@@ -60,6 +63,7 @@ impl Printed {
 
     /// Notes that a template file prints here. `name` is how the manifest names it.
     pub fn enter_template(&mut self, name: &Text, file: Source) {
+        self.traced.text.reserve(USUAL_TEMPLATE_BYTES);
         self.template.get_or_insert(file);
         self.names.push(name.clone());
     }

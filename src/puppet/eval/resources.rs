@@ -210,6 +210,7 @@ impl Compiler<'_> {
             at,
             definition: of,
             has_run: false,
+            checked_attributes: 0,
             is_exported,
             further_attributes,
             title: Val::Str(title),

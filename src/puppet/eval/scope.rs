@@ -1,7 +1,5 @@
 //! Variables, and the scopes that they are found in.
 
-use std::rc::Rc;
-
 use super::loader::{DefinitionId, Loaded, MAIN};
 use super::opaque::module_of;
 use super::{Compiler, Names, entry};
@@ -462,11 +460,13 @@ impl Compiler<'_> {
     ) -> Flow<(T, Keys)> {
         let start = self.keys_used.len();
         let result = run(self)?;
-        let mut keys = self.keys_used.split_off(start.min(self.keys_used.len()));
+        if self.keys_used.len() <= start {
+            return Ok((result, Keys { names: None, provenance: self.last_provenance() }));
+        }
+        let mut keys = self.keys_used.split_off(start);
         keys.sort();
         keys.dedup();
         self.keys_used.extend(keys.iter().cloned());
-        let names = (!keys.is_empty()).then(|| Rc::from(keys));
-        Ok((result, Keys { names, provenance: self.last_provenance() }))
+        Ok((result, Keys { names: Some(keys.into()), provenance: self.last_provenance() }))
     }
 }

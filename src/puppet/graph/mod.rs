@@ -50,17 +50,28 @@ pub fn outline(declared: Table, missing: &Missing, ordering: Ordering) -> Result
     build_with(declared, missing, ordering, bare)
 }
 
+/// Fails where `build` does.
+pub fn validate(declared: Table, missing: &Missing) -> Result<()> {
+    accepted(declared, missing).map(drop)
+}
+
+/// The resources that reach an agent and the edges that they declare, unless it refuses them.
+fn accepted(declared: Table, missing: &Missing) -> Result<(Table, Edges)> {
+    let (table, unrealized) = realized(declared)?;
+    for resource in &table.resources {
+        refusals::check(resource, missing)?;
+    }
+    let edges = declared_edges(&table, &unrealized, missing)?;
+    Ok((table, edges))
+}
+
 fn build_with(
     declared: Table,
     missing: &Missing,
     ordering: Ordering,
     publish: fn(&catalog::Resource) -> Resource,
 ) -> Result<Catalog> {
-    let (table, unrealized) = realized(declared)?;
-    for resource in &table.resources {
-        refusals::check(resource, missing)?;
-    }
-    let mut edges = declared_edges(&table, &unrealized, missing)?;
+    let (table, mut edges) = accepted(declared, missing)?;
     automatic::add(&table, &mut edges);
 
     let mut resources: Vec<_> = table.resources.iter().map(publish).collect();
@@ -88,6 +99,9 @@ fn build_with(
 
 /// The resources that reach an agent, under the names that they have in the end, and the others.
 fn realized(declared: Table) -> Result<(Table, Vec<Reference>)> {
+    if declared.resources.iter().all(|it| it.form == Form::Real && !it.may_be_renamed) {
+        return Ok((declared, Vec::new()));
+    }
     let mut numbers = 0..;
     let real = declared.resources.iter().map(|resource| resource.form == Form::Real);
     let new_ids: Vec<_> = real.map(|is_real| is_real.then(|| numbers.next())?).collect();
@@ -178,7 +192,7 @@ fn bare(resource: &catalog::Resource) -> Resource {
         aliases: Vec::new(),
         parameters: Vec::new(),
         at: resource.at,
-        containers: resource.containers.clone(),
+        containers: resource.containers.to_vec(),
         tags: Vec::new(),
         nature: nature(resource),
     }

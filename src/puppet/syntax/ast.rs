@@ -24,7 +24,19 @@ pub struct Definition {
     pub role: Role,
     /// The body of a type alias is its one expression.
     pub code: Lambda,
+    /// The Hiera key of each parameter of a class. Other definitions have none.
+    pub keys: Vec<Text>,
     pub at: Origin,
+}
+
+impl Definition {
+    pub fn new(name: Text, role: Role, code: Lambda, at: Origin) -> Self {
+        let mut keys = Vec::new();
+        if matches!(role, Role::Class { .. }) {
+            keys.extend(code.parameters().iter().map(|it| format!("{name}::{}", it.name).into()));
+        }
+        Self { name, role, code, keys, at }
+    }
 }
 
 /// Classes and defined types share their names; functions and types each have their own.
@@ -385,11 +397,28 @@ impl Lambda {
 
 /// A class's or a type's name in the one spelling by which it is found.
 pub fn canonical(name: &str) -> Text {
-    name.strip_prefix("::").unwrap_or(name).to_lowercase().into()
+    in_lower_case(name.strip_prefix("::").unwrap_or(name))
 }
 
 /// Shares the text if it is in lower case already.
 pub fn lowercase(text: &Text) -> Text {
     let is_lower = text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
-    if is_lower { text.clone() } else { text.to_lowercase().into() }
+    if is_lower { text.clone() } else { in_lower_case(text) }
+}
+
+fn in_lower_case(text: &str) -> Text {
+    if text.is_ascii() {
+        recased(text, <[u8]>::make_ascii_lowercase)
+    } else {
+        text.to_lowercase().into()
+    }
+}
+
+/// A copy of the text, in which `change` has changed the case of ASCII letters.
+pub fn recased(text: &str, change: impl FnOnce(&mut [u8])) -> Text {
+    let fill = |bytes: &mut [u8]| {
+        bytes.copy_from_slice(text.as_bytes());
+        change(bytes);
+    };
+    Text::init_with(text.len(), fill).expect("the case of ASCII letters has no bearing on UTF-8")
 }

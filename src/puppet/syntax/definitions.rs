@@ -34,7 +34,7 @@ impl Parser<'_> {
             "function" => (self.name()?, Role::Function, self.function_code()?),
             _ => (self.name()?, Role::TypeAlias, self.aliased_type()?),
         };
-        self.definitions.push(Arc::new(Definition { name, role, code, at }));
+        self.definitions.push(Arc::new(Definition::new(name, role, code, at)));
         Expr::new(Kind::Definition, at)
     }
 

@@ -33,7 +33,7 @@ pub fn list(inputs: &ViewInputs, path: &str, cx: &mut Cx) -> Result<Listing> {
     let steps = files::steps_of(fleet)?;
     let now = files::file_at(steps, fleet.nodes().require(name)?, path, Detail::Sources, cx)?;
     let before = inputs
-        .files_before_save(FileQuestion { path: Some(path), detail: Detail::Sources })
+        .files_before_save(FileQuestion::at(path, Detail::Sources))
         .map(|files| files.into_iter().find(|file| file.path == path));
     let Some(file) = now.as_ref().or(before.iter().flatten().next()) else {
         return Ok(Listing::default());

@@ -27,9 +27,9 @@ const MOST_RESTARTS_NAMED: usize = 8;
 fn list(inputs: &ViewInputs, cx: &mut Cx) -> Result<Listing> {
     let Some(name) = &inputs.node else { return Ok(Listing::saying(FILES.name, NO_NODE)) };
     let fleet = inputs.loaded.fleet();
-    let now =
-        files::steps_of(fleet)?.files(fleet.nodes().require(name)?, FileQuestion::default(), cx)?;
-    let before = inputs.files_before_save(FileQuestion::default());
+    let node = fleet.nodes().require(name)?;
+    let now = files::steps_of(fleet)?.files(node, FileQuestion::WITH_RESTARTS, cx)?;
+    let before = inputs.files_before_save(FileQuestion::WITH_RESTARTS);
 
     let mut items = Vec::new();
     for file in &now {

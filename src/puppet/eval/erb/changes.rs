@@ -49,6 +49,9 @@ impl Wrapper<'_, '_> {
             return Ok(());
         }
         let compiler = &mut *self.compiler;
+        for resource in &mut compiler.table.resources {
+            resource.may_be_renamed = true;
+        }
         let variables = compiler.scopes.iter_mut().flat_map(Scope::values_mut);
         let attributes =
             compiler.table.resources.iter_mut().flat_map(|it| it.attributes.values_mut());
