@@ -1,10 +1,12 @@
 //! How much of each playbook `diff` must follow after an edit.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::lookups::LookupSearch;
 use super::places;
 use crate::ansible::files::{extension, file_name};
 use crate::ansible::model::Model;
@@ -87,6 +89,7 @@ struct EditOfSide<'a> {
     has_inventory_files: bool,
     /// The hosts whose own files were edited, or `None` for all.
     nodes: Option<Arc<HashSet<NodeId>>>,
+    lookups: LookupSearch<'a>,
 }
 
 impl<'a> EditOfSide<'a> {
@@ -108,7 +111,8 @@ impl<'a> EditOfSide<'a> {
         // A file that this side lacks is followed on the other side.
         let others = edit.others.iter().filter(|path| files.exists(path) && !is_prose(path));
         let others = others.map(|path| (path.as_path(), is_code(path))).collect();
-        Self { model, edit, others, has_inventory_files: !of_inventory.is_empty(), nodes }
+        let has_inventory_files = !of_inventory.is_empty();
+        Self { model, edit, others, has_inventory_files, nodes, lookups: LookupSearch::new(model) }
     }
 
     /// Lists the hosts of the plays that the edit touches, if it leaves most hosts of the run out.
@@ -118,7 +122,7 @@ impl<'a> EditOfSide<'a> {
         if self.has_inventory_files || !is_touched(run.footprint()) {
             return None;
         }
-        let touched = run.hosts_of_plays(|play| is_touched(play) || play.looks_up)?;
+        let touched = run.hosts_of_plays(is_touched)?;
         (2 * touched.len() <= run.hosts().ok()?.len()).then_some(touched)
     }
 }
@@ -174,13 +178,14 @@ impl RunPlan {
     fn new(side: &EditOfSide, footprint: &Footprint) -> Self {
         let EditOfSide { model, edit, others, nodes, .. } = side;
         let files = model.project().files();
+        let looks_up = LazyCell::new(|| side.lookups.finds_one_in(footprint));
         let mut plan = Self::default();
         for (path, is_code) in others {
             let is_touched = footprint.has_source(files.source(path))
                 || uses_role_of(footprint, path).unwrap_or(!is_code || footprint.is_open);
             let is_content = !is_code && is_below(path, &OF_CONTENTS);
             plan.is_whole |= is_touched && !is_content;
-            plan.is_for_all |= is_touched;
+            plan.is_for_all = plan.is_for_all || is_touched || (!is_code && *looks_up);
         }
         for (path, keys) in &edit.variables {
             let by_name =
@@ -190,7 +195,7 @@ impl RunPlan {
                     plan.nodes = nodes.clone();
                     plan.may_spread = footprint.sets_variables;
                 }
-                None if uses_role_of(footprint, path) == Some(false) => continue,
+                None if uses_role_of(footprint, path) == Some(false) && !*looks_up => continue,
                 None => plan.is_for_all = true,
             }
             plan.keys.extend_from_slice(keys);

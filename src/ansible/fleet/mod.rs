@@ -6,6 +6,7 @@ mod focus;
 mod groups;
 mod key_views;
 mod lines;
+mod lookups;
 mod places;
 mod play_scopes;
 mod readings;

@@ -1,10 +1,13 @@
 //! The files of tasks and roles, each read once for all playbooks that use it.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use memchr::memmem;
 
 use super::paths::PathSearch;
 use super::syntax::{Entry, TaskParser};
+use crate::ansible::files::extension;
 use crate::ansible::loader::Loaded;
 use crate::ansible::precedence::Tier;
 use crate::ansible::project::AnsibleProject;
@@ -13,7 +16,7 @@ use crate::ansible::vars_dir::{FoundFiles, VarsDir};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
 use crate::project::Memo;
-use crate::value::Origin;
+use crate::value::{Origin, Value};
 
 /// The `defaults` or `vars` directory of a role, and the name that is asked for in place of `main`.
 type RoleFiles = (PathBuf, Option<String>);
@@ -37,6 +40,14 @@ pub struct Library {
     task_files: Memo<PathBuf, Result<Arc<[Entry]>>>,
     roles: Memo<RoleQuery, FoundRole>,
     role_variables: Memo<RoleFiles, Result<Arc<FoundFiles>>>,
+    crossings: OnceLock<AnyCrossings>,
+}
+
+/// What some file of tasks in the project may do to other hosts than its own.
+#[derive(Clone, Copy, Default)]
+pub(super) struct AnyCrossings {
+    pub crosses_hosts: bool,
+    pub adds_hosts: bool,
 }
 
 impl Library {
@@ -48,6 +59,7 @@ impl Library {
             task_files: Memo::default(),
             roles: Memo::default(),
             role_variables: Memo::default(),
+            crossings: OnceLock::new(),
         }
     }
 
@@ -61,6 +73,28 @@ impl Library {
             let Loaded { contents, secrecy } = project.loader().document(path)?;
             let parser = TaskParser { secrecy, version: project.config().version };
             Ok(parser.entries(Some(&contents))?.into())
+        })
+    }
+
+    /// Tells what an include that could name any file may bring about. That goes by the words in
+    /// the files, so it errs on the safe side.
+    pub(super) fn any_crossings(&self, project: &AnsibleProject) -> AnyCrossings {
+        *self.crossings.get_or_init(|| {
+            let mut found = AnyCrossings::default();
+            let files = project.files();
+            let is_yaml = |path: &&PathBuf| matches!(extension(path), ".yml" | ".yaml");
+            for path in files.survey().files.iter().filter(is_yaml) {
+                let Ok((bytes, _)) = files.bytes(path) else { continue };
+                let has = |word: &str| memmem::find(&bytes, word.as_bytes()).is_some();
+                let adds_hosts = has("add_host");
+                if (adds_hosts || has("group_by") || has("delegate_facts"))
+                    && holds_tasks(project, path)
+                {
+                    found.crosses_hosts = true;
+                    found.adds_hosts |= adds_hosts;
+                }
+            }
+            found
         })
     }
 
@@ -107,4 +141,11 @@ impl Library {
 /// `main` is tried bare last.
 pub fn endings(from: Option<&str>) -> [&'static str; 4] {
     if from.is_some() { ["", ".yml", ".yaml", ".json"] } else { [".yml", ".yaml", ".json", ""] }
+}
+
+/// Whether the file is a list, and no playbook.
+fn holds_tasks(project: &AnsibleProject, path: &Path) -> bool {
+    let Ok(document) = project.loader().document(path) else { return false };
+    let is_play = |entry: &Value| entry.get("hosts").is_some();
+    document.contents.as_list().is_some_and(|entries| !entries.iter().any(is_play))
 }

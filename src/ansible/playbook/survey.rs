@@ -41,6 +41,15 @@ pub struct Survey {
     gathers_any_facts: bool,
 }
 
+/// What an include could name.
+enum Targets {
+    Among(Vec<Target>),
+    /// No file fits what is known of the name.
+    NoneFits,
+    /// Nothing is known of the name.
+    Any,
+}
+
 struct Surveyor<'a> {
     renderer: &'a Renderer,
     play: &'a Play,
@@ -128,11 +137,15 @@ impl<'a> Surveyor<'a> {
     }
 
     fn include(&mut self, site: &Site, depth: usize) {
-        let Some(targets) = self.targets(site).filter(|_| depth < MAX_DEPTH) else {
-            self.survey.crosses_batch = true;
-            self.survey.is_open = true;
-            self.survey.ends_hosts = true;
-            return;
+        let targets = match self.targets(site) {
+            Targets::Among(targets) if depth < MAX_DEPTH => targets,
+            Targets::NoneFits => return self.open(),
+            _ => {
+                let anywhere = self.play.library.any_crossings(self.renderer.project());
+                self.survey.crosses_hosts |= anywhere.crosses_hosts;
+                self.survey.adds_hosts |= anywhere.adds_hosts;
+                return self.open();
+            }
         };
         self.survey.lacks_includes |= targets.is_empty();
         for target in targets {
@@ -151,30 +164,45 @@ impl<'a> Surveyor<'a> {
         }
     }
 
-    /// Lists what an include could name, or returns `None` if that could be anything.
-    fn targets(&self, site: &Site) -> Option<Vec<Target>> {
+    fn open(&mut self) {
+        self.survey.crosses_batch = true;
+        self.survey.is_open = true;
+        self.survey.ends_hosts = true;
+    }
+
+    fn targets(&self, site: &Site) -> Targets {
         let task = &site.task;
         if task.action == Action::IncludeRole {
             let mut arguments = task.arguments.as_ref().clone();
             arguments.shift_remove("apply");
             let arguments = Value::map(arguments, task.at);
-            return (!has_template(&arguments)).then(|| vec![Target::Role(arguments)]);
+            if has_template(&arguments) {
+                return Targets::Any;
+            }
+            return Targets::Among(vec![Target::Role(arguments)]);
         }
-        let written = task.argument(&["file", "_raw_params"])?;
+        let Some(written) = task.argument(&["file", "_raw_params"]) else {
+            return Targets::NoneFits;
+        };
         if !has_template(written) {
-            let name = written.exposed().as_str()?;
+            let Some(name) = written.exposed().as_str() else { return Targets::NoneFits };
             let found = self.play.included_file(self.renderer, site, name, &mut Cx::default());
-            return Some(found.ok().flatten().into_iter().map(Target::File).collect());
+            return Targets::Among(found.ok().flatten().into_iter().map(Target::File).collect());
         }
         // A host's variables may choose another file, but hardly another directory.
         let mut directory = |part: &Value| {
             let rendered = self.play.render_without_host(self.renderer, site, part).ok()?;
             rendered.as_str().filter(|text| text.contains('/')).map(str::to_owned)
         };
-        let patterns = name_patterns(task, written, &mut directory)?;
+        let Some(patterns) = name_patterns(task, written, &mut directory) else {
+            return Targets::Any;
+        };
         let directories: Vec<PathBuf> = self.play.task_directories(&site.context, task.action);
         let files = matching_files(self.renderer.project().files(), &directories, &patterns);
-        (!files.is_empty()).then(|| files.into_iter().map(Target::File).collect())
+        if files.is_empty() {
+            return Targets::NoneFits;
+        }
+        Targets::Among(files.into_iter().map(Target::File).collect())
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Footprint {
     roles: HashSet<Text>,
     /// The text of all that can name a file of variables.
     names: OrderedSet<Text>,
+    /// The templates and conditions that decide what its tasks set.
+    texts_of_setters: OrderedSet<Text>,
     /// How the names end of those of its templates that may lie in a role which it does not use.
     templates: HashSet<Text>,
     /// Its written variables, by their addresses.
@@ -35,8 +37,6 @@ pub struct Footprint {
     pub crosses_hosts: bool,
     /// A task sets variables, and may take their values from another host.
     pub sets_variables: bool,
-    /// Such a task has a lookup, and so may read any file.
-    pub looks_up: bool,
 }
 
 impl Footprint {
@@ -75,8 +75,23 @@ impl Footprint {
             for written in task.arguments.values().chain(of_loop).chain(site.vars().data().values())
             {
                 self.add_names(written);
-                self.looks_up |= mentions(written, &["lookup(", "query(", " q("]);
             }
+            self.add_setter(site);
+        } else if task.is_include() {
+            self.add_setter(site);
+        }
+    }
+
+    /// Adds a task that sets variables, or that decides whether others do.
+    fn add_setter(&mut self, site: &Site) {
+        let texts = &mut self.texts_of_setters;
+        for written in site.task.arguments.values() {
+            add_templates(written, texts);
+        }
+        texts.extend(site.conditions().filter_map(|it| it.exposed().as_str()).map(Text::from));
+        if let Some(repetition) = &site.task.repetition {
+            add_templates(&repetition.terms, texts);
+            texts.extend(repetition.lookup.iter().map(|name| format!("query('{name}')").into()));
         }
     }
 
@@ -119,6 +134,15 @@ impl Footprint {
         self.templates.iter()
     }
 
+    pub fn texts_of_setters(&self) -> &OrderedSet<Text> {
+        &self.texts_of_setters
+    }
+
+    /// Lists what its written variables give to a name.
+    pub fn definitions(&self, name: &str) -> impl Iterator<Item = &Value> {
+        self.layers.values().filter_map(move |data| data.get(name))
+    }
+
     pub fn has_source(&self, source: Source) -> bool {
         self.sources.contains(&source)
     }
@@ -147,13 +171,13 @@ impl<'a> FromIterator<&'a Footprint> for Footprint {
             whole.sources.extend(&part.sources);
             whole.roles.extend(part.roles.iter().cloned());
             whole.names.extend(part.names.iter().cloned());
+            whole.texts_of_setters.extend(part.texts_of_setters.iter().cloned());
             whole.templates.extend(part.templates.iter().cloned());
             whole.layers.extend(part.layers.iter().map(|(address, data)| (*address, data.clone())));
             whole.is_open |= part.is_open;
             whole.is_variable |= part.is_variable;
             whole.crosses_hosts |= part.crosses_hosts;
             whole.sets_variables |= part.sets_variables;
-            whole.looks_up |= part.looks_up;
         }
         whole
     }
@@ -168,6 +192,14 @@ fn may_leave_role(site: &Site) -> bool {
 /// Whether a template in the value could read one of the keys, by its name or by a computed one.
 pub fn could_quote(value: &Value, keys: &[&str]) -> bool {
     has_template(value) && (mentions(value, keys) || mentions(value, &["vars", "template"]))
+}
+
+/// Adds the text of each template in the value.
+pub fn add_templates(value: &Value, texts: &mut OrderedSet<Text>) {
+    texts.extend(template_text(value).cloned());
+    for child in value.exposed().children() {
+        add_templates(child, texts);
+    }
 }
 
 fn mentions(value: &Value, words: &[&str]) -> bool {

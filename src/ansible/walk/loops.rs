@@ -7,7 +7,7 @@ use super::evaluation::{Evaluator, doubt_in};
 use super::itinerary::{Doubt, Item, Skip, Verdict};
 use super::walker::Walk;
 use crate::ansible::dialect::{as_items, expected};
-use crate::ansible::playbook::{Loop, is_on};
+use crate::ansible::playbook::{Action, Loop, is_on};
 use crate::ansible::render::{Outcome, Scope, Truth};
 use crate::diagnostic::Diagnostic;
 use crate::value::{Key, Kind, Map, Origin, Value, record};
@@ -27,6 +27,11 @@ struct Items {
 impl Evaluator<'_> {
     /// Settles a task with a loop. Returns the results that skipped items give to `register`.
     pub fn repeat(&mut self, repetition: &Loop) -> Walk<Vec<Value>> {
+        let is_looked_up = repetition.lookup.as_ref().is_some_and(|name| name != "items");
+        if is_looked_up && self.task.action == Action::SetFact {
+            // What is set may come from a file, as if a template had called the function.
+            self.result.names.push(arcstr::literal!("lookup"));
+        }
         let items = match self.with_scope(None, |_, _, scope| Items::of(repetition, scope))? {
             Ok(items) => items,
             Err(cause) => {

@@ -47,7 +47,7 @@ use std::sync::Arc;
 pub use casting::limited_hosts;
 pub use circles::Circle;
 pub use cohorts::{Cohort, alike_in, has_open_conditions};
-pub use footprint::{Footprint, could_quote};
+pub use footprint::{Footprint, add_templates, could_quote};
 pub use host_run::{HostRun, HostTask, ItineraryId};
 pub use inputs::KeptInputs;
 pub use itinerary::{Doubt, Skip, Verdict};

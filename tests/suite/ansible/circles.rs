@@ -103,16 +103,34 @@ fn a_template_sees_how_far_a_host_of_another_circle_has_come() {
 
 #[test]
 fn a_play_that_looks_up_a_file_of_another_play_s_role_is_touched_too() {
-    let site = "- {hosts: a1, roles: [source]}\n- {hosts: c*, tasks: [ping: {}]}\n\
-                - hosts: b1\n  vars: {path: roles/source/files/motd}\n  tasks:\n  \
-                - set_fact: {text: \"{{ lookup('file', path) }}\"}\n  - debug: {var: text}\n";
-    let sandbox = Sandbox::new(&[
-        ("hosts", "a1\nb1\nc1\nc2\nc3\n"),
-        ("site.yml", site),
-        ("roles/source/files/motd", "old\n"),
-        ("roles/source/tasks/main.yml", "- ping:\n"),
-    ]);
-    sandbox.commit();
-    sandbox.write("roles/source/files/motd", "new\n");
-    assert_eq!(Vec::from_iter(changes(&sandbox).iter().map(|it| &it["after"])), ["new"]);
+    let first = "- {hosts: a1, roles: [source]}\n- {hosts: c*, tasks: [ping: {}]}\n";
+    let setters = [
+        "set_fact: {text: \"{{ lookup('file', path) }}\"}",
+        "set_fact: {text: \"{{ of_play }}\"}",
+        "set_fact: {text: \"{{ of_group }}\"}",
+        "set_fact: {text: \"{{ of_host }}\"}",
+        "{set_fact: {text: \"{{ item }}\"}, with_file: \"{{ path }}\"}",
+        "{set_fact: {text: new}, when: of_play == 'new'}",
+    ];
+    for (setter, playbook) in setters.iter().flat_map(|it| [(it, "site.yml"), (it, "other.yml")]) {
+        let second = format!(
+            "- hosts: b1\n  vars: {{of_play: \"{{{{ lookup('file', path) }}}}\", text: old}}\n  \
+             tasks:\n  - {setter}\n  - debug: {{var: text}}\n"
+        );
+        let sandbox = Sandbox::new(&[
+            ("hosts", "a1\nb1\nc1\nc2\nc3\n"),
+            ("site.yml", first),
+            ("group_vars/all.yml", "of_group: \"{{ of_host }}\"\npath: roles/source/files/motd\n"),
+            ("host_vars/b1.yml", "of_host: \"{{ query('file', path) | first }}\"\n"),
+            ("roles/source/files/motd", "old\n"),
+            ("roles/source/tasks/main.yml", "- ping:\n"),
+        ]);
+        let before = if playbook == "site.yml" { first } else { "" };
+        sandbox.write(playbook, &format!("{before}{second}"));
+        sandbox.commit();
+        sandbox.write("roles/source/files/motd", "new\n");
+        let changes = changes(&sandbox);
+        let after = Vec::from_iter(changes.iter().map(|it| &it["after"]));
+        assert_eq!(after, ["new"], "{setter} in {playbook}");
+    }
 }
