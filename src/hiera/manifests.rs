@@ -4,14 +4,16 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::hierarchy::Hierarchy;
+use super::config::Backend;
+use super::hierarchy::{CONFIG_FILE, Hierarchy};
 use super::key::DottedKey;
+use super::layer::{GuessedDirectory, PathState};
 use super::lookup::{Memory, OptionsTables, Resolver, Scope, Variables};
 use super::taken::TakenMerges;
 use super::{Engine, HieraFleet, MainManifest, Merge, Node, ServerSettings};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
-use crate::value::{OrderedSet, Text, Value};
+use crate::value::{OrderedSet, Source, Text, Value};
 
 /// A lookup as a manifest makes it. `--merge` plays no part.
 pub struct LookupRequest<'a> {
@@ -103,7 +105,10 @@ impl HieraFleet {
         let readings = RefCell::new(Vec::new());
         let noting = |name: &str| {
             let value = variables(name);
-            readings.borrow_mut().push((Text::from(name), value.clone()));
+            // No manifest can set these.
+            if !matches!(name, "facts" | "trusted") {
+                readings.borrow_mut().push((Text::from(name), value.clone()));
+            }
             value
         };
         let scope = Scope { fleet: self, node, variables: Some(&noting) };
@@ -134,6 +139,39 @@ impl HieraFleet {
         let (hierarchy, tables) = self.as_puppet_reads_it()?;
         let scope = Scope { fleet: self, node, variables: Some(variables) };
         Resolver::new(hierarchy, tables, scope, cx)?.keys()
+    }
+
+    /// The configuration that the real Puppet must be given as its global layer, to read the same data
+    /// for this node. It fails where Puppet would not find that data, and reports what is absent.
+    pub fn global_config_for_puppet(&self, node: &Node, cx: &mut Cx) -> Result<Option<Source>> {
+        let (hierarchy, _) = self.as_puppet_reads_it()?;
+        let usual = hierarchy.files.source(CONFIG_FILE);
+        let has_usual = hierarchy.configs().any(|config| config.source == usual);
+        let is_misplaced = hierarchy.environment.as_ref().is_some_and(|it| it.source != usual);
+        if hierarchy.is_made_up || is_misplaced || hierarchy.files.exists(CONFIG_FILE) != has_usual
+        {
+            let message = format!("Puppet reads an environment's hierarchy from {usual} alone");
+            return Err(Diagnostic::new(message));
+        }
+        for config in hierarchy.configs() {
+            let mut value_of = |key: &DottedKey, _: &str| self.variable(node, key, Engine::Puppet);
+            for level in hierarchy.render_layer(&config.levels, &mut value_of)?.levels {
+                if let Some(GuessedDirectory { configured, found }) = &level.guess {
+                    let message = format!("Puppet would read {configured}, and not {found}");
+                    return Err(Diagnostic::at(config.source.whole(), message));
+                }
+                // Puppet runs such a backend itself.
+                if matches!(level.config.backend, Backend::Custom(_)) {
+                    continue;
+                }
+                for searched in &level.paths {
+                    if let PathState::Unavailable { gap, .. } = &searched.target.state {
+                        cx.gap(gap.clone());
+                    }
+                }
+            }
+        }
+        Ok(hierarchy.global.as_ref().map(|config| config.source))
     }
 
     fn answer(

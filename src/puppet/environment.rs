@@ -38,6 +38,18 @@ pub struct Environment {
     code: Memo<(Space, Text), Vec<CodeFile>>,
     /// Likewise, the results of `module_file`.
     module_files: Memo<(Text, &'static str), Option<PathBuf>>,
+    /// Likewise, the results of `erb_file`.
+    erb_files: Memo<Text, ErbFile>,
+}
+
+/// An ERB template of a module.
+pub struct ErbFile {
+    pub source: Source,
+    /// What stands for its unknown parts: "template ntp/ntp.conf.erb".
+    pub label: String,
+    pub template: Result<Arc<erb::Template>>,
+    /// The variables that it spells and that could be instance variables, sorted.
+    pub variables: Vec<Text>,
 }
 
 /// A file of a module that may define some name.
@@ -78,6 +90,7 @@ impl Environment {
             role_function: OnceLock::new(),
             code: Memo::default(),
             module_files: Memo::default(),
+            erb_files: Memo::default(),
         }
     }
 
@@ -225,6 +238,20 @@ impl Environment {
         self.files.parse(path, "erb", |bytes, source| {
             let text = utf8(bytes, source).map_err(Diagnostic::cannot_know)?;
             erb::parse(text, source.line(1)).map(Arc::new)
+        })
+    }
+
+    /// The template that manifests know by `name`, and that `module_file` finds at `path`.
+    pub fn erb_file(&self, name: &Text, path: &Path) -> &ErbFile {
+        self.erb_files.find_or_make(name, || {
+            let template = self.erb_at(path);
+            let spelled = template.iter().flat_map(|template| template.variables());
+            let mut variables: Vec<Text> = spelled.map(|(name, _)| name).collect();
+            variables.retain(|name| !name.contains(':') && name.parse::<usize>().is_err());
+            variables.sort();
+            variables.dedup();
+            let label = format!("template {name}");
+            ErbFile { source: self.files.source(path), label, template, variables }
         })
     }
 

@@ -9,8 +9,9 @@ use std::sync::{Arc, OnceLock};
 use super::catalog::{Reference, capitalized, compiled};
 use super::data::Val;
 use super::environment::Environment;
-use super::eval::{self, Compiled, Compiler, Purpose};
+use super::eval::{self, Compiled, Compiler, Purpose, Renderings};
 use super::graph::{self, Ordering};
+use super::installed::InstalledPuppet;
 use super::lines::AskedByNode;
 use super::rules::Manifests;
 use super::syntax::{self, ast};
@@ -41,11 +42,14 @@ pub struct PuppetFleet {
     files: Snapshot,
     /// `--catalog`
     compiled: Option<String>,
+    /// `--use-puppet`
+    installed: Option<InstalledPuppet>,
     pub(super) ordering: Ordering,
     /// Whether manifests may read the text of secrets.
     secrets: Secrets,
     code: Arc<LazyEnvironment>,
     takers: OnceLock<Takers>,
+    renderings: Renderings,
     pub(super) asked: AskedByNode,
     implies_flag: bool,
 }
@@ -72,6 +76,7 @@ impl PuppetFleet {
             hiera,
             files: files.clone(),
             compiled: options.one("catalog").map(str::to_owned),
+            installed: InstalledPuppet::of(files, options, outside)?,
             ordering,
             // The explorer can mask secrets again at any time, without a new opening.
             secrets: if options.has("reveal") && !options.is_explored {
@@ -81,6 +86,7 @@ impl PuppetFleet {
             },
             code,
             takers: OnceLock::new(),
+            renderings: Renderings::default(),
             asked: AskedByNode::default(),
             implies_flag: false,
         };
@@ -102,7 +108,7 @@ impl PuppetFleet {
         self.code.get()
     }
 
-    /// Compiles the node's manifests, or reads the catalog that `--catalog` names.
+    /// Compiles the node's manifests, or reads a catalog that Puppet has compiled.
     pub(super) fn compiled(
         &self,
         node: NodeId,
@@ -110,13 +116,16 @@ impl PuppetFleet {
         cx: &mut Cx,
     ) -> Result<Compiled<'_>> {
         let environment = self.environment();
-        let Some(path) = &self.compiled else {
-            let node = self.hiera.node(node)?;
-            return eval::compile(environment, &self.hiera, &node, self.secrets, purpose, cx);
+        let document = if let Some(path) = &self.compiled {
+            let parse = |bytes: &[u8], it| json::parse(utf8(bytes, it)?, it, Flavor::Ruby);
+            self.files.parse(path, "catalog", parse)?
+        } else if let Some(puppet) = &self.installed {
+            puppet.catalog(&self.hiera, &self.hiera.node(node)?, cx)?
+        } else {
+            let Self { renderings, hiera, secrets, .. } = self;
+            let node = hiera.node(node)?;
+            return eval::compile(environment, renderings, hiera, &node, *secrets, purpose, cx);
         };
-        let document = self
-            .files
-            .parse(path, "catalog", |bytes, it| json::parse(utf8(bytes, it)?, it, Flavor::Ruby))?;
         // Files tell of their own unknown parts, and nothing else in a catalog bears on them.
         let mut unheard = Cx::default();
         let cx = if matches!(purpose, Purpose::Files(_)) { &mut unheard } else { cx };

@@ -14,6 +14,7 @@ mod files;
 mod fleet;
 mod functions;
 mod graph;
+mod installed;
 mod lines;
 mod main_manifest;
 mod references;

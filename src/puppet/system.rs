@@ -5,9 +5,10 @@ use std::sync::{Arc, LazyLock};
 
 use super::fleet::{AS_TAKEN, PuppetFleet};
 use super::graph::Ordering;
+use super::installed::USE_PUPPET;
 use crate::diagnostic::Result;
 use crate::fleet::Arity::{Flag, One};
-use crate::fleet::Trust::{Project, ProjectPath};
+use crate::fleet::Trust::{Project, ProjectPath, User};
 use crate::fleet::check::Rule;
 use crate::fleet::{Candidate, Cx, Evidence, Fleet, OptionSpec, Options, System};
 use crate::hiera::Hiera;
@@ -29,6 +30,12 @@ static OPTIONS: LazyLock<Vec<OptionSpec>> = LazyLock::new(|| {
             One("FILE"),
             ProjectPath,
             "A catalog that Puppet compiled, in place of the manifests",
+        ),
+        OptionSpec::new(
+            USE_PUPPET,
+            Flag,
+            User,
+            "Have the installed Puppet compile; needs --allow-exec and --reveal",
         ),
         OptionSpec::new(
             "ordering",

@@ -11,6 +11,7 @@ mod files;
 mod hiera;
 mod hostile;
 mod install;
+mod installed_puppet;
 mod log;
 mod lsp;
 mod manual;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::unknown::{Nature, Unknown};
-use super::{Secret, Val, secret};
+use super::{Entries, Secret, Val, secret};
 use crate::value::{Key, Kind, Map, Origin, Tag, Value};
 
 impl From<&Value> for Val {
@@ -32,9 +32,20 @@ impl From<&Value> for Val {
 
 impl From<&Map> for Val {
     fn from(map: &Map) -> Self {
-        map.iter()
-            .map(|(key, value)| (Self::from(&key.to_value(Origin::BUILT_IN)), Self::from(value)))
-            .collect()
+        let mut entries = Entries::with_capacity_and_hasher(map.len(), Default::default());
+        for (key, value) in map {
+            entries.insert(Self::from(key), Self::from(value));
+        }
+        Self::hash(entries)
+    }
+}
+
+impl From<&Key> for Val {
+    fn from(key: &Key) -> Self {
+        match key {
+            Key::Str(text) => Self::text(text),
+            _ => Self::from(&key.to_value(Origin::BUILT_IN)),
+        }
     }
 }
 

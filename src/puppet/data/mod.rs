@@ -13,6 +13,8 @@ use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 pub use provenance::{KeyLine, Parts, Provenance, Traced};
 pub use secret::Secret;
 pub use show::Style;
@@ -24,6 +26,9 @@ use crate::ruby::Regexp;
 use crate::value::{OrderedMap, Text};
 
 pub type Entries = OrderedMap<Val, Val>;
+
+/// The result of flattening, which mostly is one value.
+pub type Flat = SmallVec<[Val; 1]>;
 
 /// `==` on these is Ruby's `eql?`, by which keys and items are told apart. The language's own
 /// `==` is `Val::equals`.
@@ -229,7 +234,7 @@ impl Val {
     }
 
     /// The items of arrays of any depth, or else the value alone.
-    pub fn flattened(&self) -> Vec<Val> {
+    pub fn flattened(&self) -> Flat {
         flatten(std::slice::from_ref(self))
     }
 
@@ -248,8 +253,8 @@ impl Val {
     }
 }
 
-pub fn flatten(values: &[Val]) -> Vec<Val> {
-    let mut flat = Vec::with_capacity(values.len());
+pub fn flatten(values: &[Val]) -> Flat {
+    let mut flat = Flat::with_capacity(values.len());
     for value in values {
         match value {
             Val::Array(items) => flat.extend(flatten(items)),
@@ -349,6 +354,12 @@ impl From<Number> for Val {
             Number::Int(number) => Self::Int(number),
             Number::Float(number) => Self::Float(number),
         }
+    }
+}
+
+impl From<Flat> for Val {
+    fn from(items: Flat) -> Self {
+        Self::array(items.into_vec())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Chaining arrows. They are resolved last, when every collector knows its resources.
 
+use smallvec::SmallVec;
+
 use super::Compiler;
 use crate::fleet::catalog::{Cause, CauseKind, ResourceId};
 use crate::puppet::catalog::{Reference, Relation, Side};
@@ -45,6 +47,7 @@ impl Compiler<'_> {
         let member = |item: Val| {
             let reference = match &item {
                 Val::Collector(_) | Val::Unknown(_) => return Ok(item),
+                Val::Type(of_type) if matches!(**of_type, Type::Reference(_)) => return Ok(item),
                 Val::Str(text) => Reference::parse_quoted(text),
                 _ => Reference::of(&item),
             };
@@ -71,10 +74,13 @@ impl Compiler<'_> {
         let cause_kind = if is_named { CauseKind::Named } else { CauseKind::Wholesale };
         let cause =
             Cause { how: arrow.spelling(), at: Some(*at), refreshes: arrow.refreshes, cause_kind };
-        let bridged: Vec<_> = sources.iter().flat_map(|source| self.bridged(source)).collect();
         // A collector that seems empty may well find what a missing module declares.
-        let sources = self.members(if self.has_passed_a_module() { sources } else { &bridged });
-        let targets = self.members(targets);
+        let sources = if self.has_passed_a_module() {
+            self.members(sources.iter())
+        } else {
+            self.members(sources.iter().flat_map(|source| self.bridged(source)))
+        };
+        let targets = self.members(targets.iter());
         self.budget.spend(sources.len().saturating_mul(targets.len()).saturating_mul(4))?;
         for (source, target) in
             sources.iter().flat_map(|source| targets.iter().map(move |target| (source, target)))
@@ -94,7 +100,7 @@ impl Compiler<'_> {
     }
 
     /// An empty collector gives way to the operand on its left (Relationship#leftmost_alternative).
-    fn bridged(&self, source: &Val) -> Vec<Val> {
+    fn bridged<'v>(&'v self, source: &'v Val) -> &'v [Val] {
         let mut members = std::slice::from_ref(source);
         for _ in 0..self.collectors.len() {
             match members {
@@ -104,11 +110,11 @@ impl Compiler<'_> {
                 _ => break,
             }
         }
-        members.to_vec()
+        members
     }
 
-    fn members(&self, operand: &[Val]) -> Vec<Reference> {
-        let mut references = Vec::new();
+    fn members<'v>(&self, operand: impl Iterator<Item = &'v Val>) -> SmallVec<[Reference; 2]> {
+        let mut references = SmallVec::new();
         for member in operand {
             if let Val::Collector(index) = member {
                 references.extend(

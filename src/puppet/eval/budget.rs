@@ -41,6 +41,11 @@ impl Budget {
         Self { steps: 0, next_reading: 0, depth: 0, start: Instant::now(), progress }
     }
 
+    /// How many steps have been spent.
+    pub fn steps(&self) -> usize {
+        self.steps
+    }
+
     pub fn spend(&mut self, steps: usize) -> Flow<()> {
         self.steps = self.steps.saturating_add(steps);
         if self.steps < self.next_reading {

@@ -210,9 +210,18 @@ impl Compiler<'_> {
         }
         let is_class = matches!(definition.role, Role::Class { .. });
         let given = self.table[id].attributes.len();
-        self.table[id].attributes.reserve(definition.code.parameters().len());
-        for (parameter, key) in definition.code.parameters().iter().zip(&definition.keys) {
-            self.ask_hiera(id, &parameter.name, key, parameter.at, parameter.default.is_none())?;
+        self.table[id].attributes.reserve_exact(definition.code.parameters().len());
+        let mut without_value = Vec::new();
+        for (index, parameter) in definition.code.parameters().iter().enumerate() {
+            let Parameter { name, at, default, .. } = parameter;
+            let is_given = given > 0 && self.table[id].get(name).is_some();
+            let has_value = match definition.keys.get(index) {
+                Some(key) if !is_given => self.ask_hiera(id, name, key, *at, default.is_none())?,
+                _ => is_given,
+            };
+            if !has_value {
+                without_value.push(parameter);
+            }
         }
         if is_class {
             self.class_scopes.insert(definition.name.clone(), self.current);
@@ -223,12 +232,13 @@ impl Compiler<'_> {
         self.assign(&TITLE, title, Keys::default())?;
         self.assign(&NAME, name, Keys::default())?;
         self.check_attributes(id, definition, 0..given)?;
-        self.set_parameters(id, definition)?;
+        self.set_parameters(id, definition, without_value)?;
         self.standings[id].checked_attributes = self.table[id].attributes.len();
         Ok(())
     }
 
-    /// Sets a parameter that the declaration leaves open. One that `is_required` has no default.
+    /// Sets a parameter that the declaration leaves open, and tells whether it has a value now. One
+    /// that `is_required` has no default.
     pub(super) fn ask_hiera(
         &mut self,
         id: ResourceId,
@@ -236,32 +246,34 @@ impl Compiler<'_> {
         key: &Text,
         asker: Origin,
         is_required: bool,
-    ) -> Flow<()> {
-        if self.table[id].get(name).is_some() {
-            return Ok(());
-        }
+    ) -> Flow<bool> {
         let request = LookupRequest { key, merge: None, caller: Caller::Lookup, is_required };
         let Some((found, at)) = self.lookup(&request, asker)? else {
-            return Ok(());
+            return Ok(false);
         };
-        if found.is_undef() && !is_required {
-            return Ok(());
+        let has_value = !found.is_undef();
+        if !has_value && !is_required {
+            return Ok(false);
         }
         let names = self.purpose.names_keys().then(|| Rc::from([key.clone()]));
         let keys = Keys { names, provenance: self.last_provenance() };
         let attribute = Attribute { keys, ..self.attribute(found, at) };
-        self.table[id].set(name, attribute)
+        self.table[id].set(name, attribute)?;
+        Ok(has_value)
     }
 
-    fn set_parameters(&mut self, id: ResourceId, definition: &Definition) -> Flow<()> {
+    /// `open` are the parameters that have no value so far.
+    fn set_parameters(
+        &mut self,
+        id: ResourceId,
+        definition: &Definition,
+        mut open: Vec<&Parameter>,
+    ) -> Flow<()> {
         let parameters = definition.code.parameters();
         let further = self.standings[id].further_attributes.clone();
         let resource = &self.table[id];
-        let is_open = |it: &&Parameter| {
-            resource.get(&it.name).is_none()
-                && (it.default.is_some() || !resource.attributes.contains_key(&it.name))
-        };
-        let open: Vec<&Parameter> = parameters.iter().filter(is_open).collect();
+        // One that was given `undef`, and has no default, keeps that.
+        open.retain(|it| it.default.is_some() || !resource.attributes.contains_key(&it.name));
         for index in 0..resource.attributes.len() {
             let Some((name, attribute)) = self.table[id].attributes.get_index(index) else { break };
             let takes_default =

@@ -30,6 +30,8 @@ pub struct Loaded {
     names: HashMap<(Space, Text), Option<DefinitionId>>,
     files: HashSet<Source>,
     resource_types: Names<Option<ResourceType>>,
+    /// The canonical name of each resource type, by its capitalized one.
+    canonical_kinds: Names<Text>,
     data_types: Names<Val>,
     /// While an alias is read, a type that is not found only accepts nothing.
     is_in_alias: bool,
@@ -65,9 +67,18 @@ impl Loaded {
             names: HashMap::default(),
             files: HashSet::default(),
             resource_types: Names::default(),
+            canonical_kinds: Names::default(),
             data_types: Names::default(),
             is_in_alias: false,
         }
+    }
+
+    /// Like `canonical`, for the few resource types that all declarations share.
+    pub fn canonical_kind(&mut self, kind: &Text) -> Text {
+        if let Some(known) = self.canonical_kinds.get(kind) {
+            return known.clone();
+        }
+        self.canonical_kinds.entry(kind.clone()).or_insert(canonical(kind)).clone()
     }
 
     pub fn add(&mut self, definition: &Arc<Definition>, module: Option<&str>) -> DefinitionId {

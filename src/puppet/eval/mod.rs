@@ -30,6 +30,7 @@ pub use access::entry;
 pub use asked::{Asked, asked};
 pub use budget::{MAX_ITEMS, MAX_VALUE_BYTES};
 pub use calls::Sight;
+pub use erb::Renderings;
 pub use printed::{Printed, Texts};
 pub use query::Query;
 pub use resources::{Declaration, Given};
@@ -88,6 +89,8 @@ pub struct Compiler<'a> {
     differences: Vec<Diagnostic>,
     lookups: LookupMemory,
     loans: erb::Loans,
+    /// What other nodes' templates have printed. It is used only where no more than texts is wanted.
+    renderings: Option<&'a Renderings>,
     budget: budget::Budget,
     /// The Hiera keys that the expressions being evaluated have used so far.
     keys_used: Vec<Text>,
@@ -147,6 +150,7 @@ pub struct Compiled<'a> {
 
 pub fn compile<'a>(
     environment: &'a Environment,
+    renderings: &Renderings,
     hiera: &HieraFleet,
     node: &Node,
     secrets: Secrets,
@@ -159,8 +163,14 @@ pub fn compile<'a>(
         return Err(error.with_help("name the main manifest with --manifest"));
     }
     let trail = (purpose == Purpose::Files(Detail::Sources)).then(Vec::new);
-    let mut compiler =
-        Compiler { secrets, purpose, trail, ..Compiler::new(environment, hiera, node, cx) };
+    let renderings = (purpose == Purpose::Files(Detail::Text)).then_some(renderings);
+    let mut compiler = Compiler {
+        secrets,
+        purpose,
+        trail,
+        renderings,
+        ..Compiler::new(environment, hiera, node, cx)
+    };
     compiler.run()?;
     let Compiler { table, missing, texts, differences, .. } = compiler;
     Ok(Compiled { environment, table, missing, texts, differences })
@@ -201,6 +211,7 @@ impl<'a> Compiler<'a> {
             differences: Vec::new(),
             lookups: LookupMemory::default(),
             loans: erb::Loans::default(),
+            renderings: None,
             keys_used: Vec::new(),
             printed: Vec::new(),
             printed_keys: Vec::new(),

@@ -73,8 +73,10 @@ impl Compiler<'_> {
         }
         self.class_scopes.insert(definition.name.clone(), self.current);
         for name in self.parameters_in_hiera()?.get(&definition.name).into_iter().flatten() {
-            let key = format!("{}::{name}", definition.name).into();
-            self.ask_hiera(id, name, &key, definition.at, false)?;
+            if self.table[id].get(name).is_none() {
+                let key = format!("{}::{name}", definition.name).into();
+                self.ask_hiera(id, name, &key, definition.at, false)?;
+            }
         }
         Ok(())
     }

@@ -98,8 +98,8 @@ impl Compiler<'_> {
                 }
                 if new.appends {
                     let value =
-                        self.budget.admit(Val::array(flatten(&[old.value.clone(), new.value])))?;
-                    let earlier = Attribute { value: Val::array(old.value.flattened()), ..old };
+                        self.budget.admit(flatten(&[old.value.clone(), new.value]).into())?;
+                    let earlier = Attribute { value: old.value.flattened().into(), ..old };
                     new = Attribute { value, earlier: Some(Rc::new(earlier)), ..new };
                 }
             }

@@ -68,6 +68,11 @@ impl Printed {
         self.names.push(name.clone());
     }
 
+    /// What has been printed so far, secrets included.
+    pub(super) fn text(&self) -> &str {
+        &self.traced.text
+    }
+
     /// Adds text that one line makes.
     pub fn add_text(&mut self, text: &str, at: Origin) {
         self.start_stretch(at);

@@ -1,5 +1,7 @@
 //! Declaring resources, and the defaults that they take.
 
+use smallvec::SmallVec;
+
 use super::budget::{MAX_RESOURCES, RESOURCE_STEPS};
 use super::loader::{DefinitionId, ResourceType};
 use super::scope::ScopeId;
@@ -7,8 +9,8 @@ use super::{Compiler, Standing};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::catalog::{CauseKind, ResourceId};
 use crate::puppet::catalog::{Attribute, Attributes, Class, Reference, Resource, ruby_type_gap};
-use crate::puppet::data::{Flow, Stop, Val, fail, give_up};
-use crate::puppet::syntax::ast::{self, Body, Expr, Form, canonical};
+use crate::puppet::data::{Flat, Flow, Stop, Val, fail, give_up};
+use crate::puppet::syntax::ast::{self, Body, Expr, Form};
 use crate::puppet::types::Type;
 use crate::value::{Origin, Text};
 
@@ -41,7 +43,7 @@ impl Compiler<'_> {
             Val::Unknown(cause) => return Ok(self.undeclared(&Val::Unknown(cause), at)),
             known => self.resource_kind(&known)?,
         };
-        let mut evaluated = Vec::new();
+        let mut evaluated = SmallVec::<[(Flat, Given); 1]>::new();
         for body in bodies {
             let titles = self.eval(&body.title)?;
             self.budget.read(&titles)?;
@@ -57,7 +59,7 @@ impl Compiler<'_> {
         }
         let shared =
             evaluated.iter().find(|body| body.0.iter().any(is_default)).map(|body| body.1.clone());
-        let mut references = Vec::new();
+        let mut references = Vec::with_capacity(bodies.len());
         for (titles, own) in evaluated {
             let given = match shared.clone() {
                 Some(mut shared) => {
@@ -76,6 +78,7 @@ impl Compiler<'_> {
 
     pub(super) fn given(&mut self, written: &[ast::Attribute]) -> Flow<Given> {
         let mut given = Given::default();
+        given.attributes.reserve_exact(written.len());
         for ast::Attribute { name, appends, value, at } in written {
             let (value, keys) = self.with_keys(|it| it.eval(value))?;
             let attribute = Attribute { keys, appends: *appends, ..self.attribute(value, *at) };
@@ -142,7 +145,7 @@ impl Compiler<'_> {
             self.declare_class(&reference, given, *at)?;
             return Ok(Type::Reference(reference).into());
         }
-        let name = canonical(kind);
+        let name = self.loaded.canonical_kind(kind);
         let (class, definition) = match self.resource_type(&name)? {
             Some(ResourceType::Defined(id)) => (self.class_of(id), Some(id)),
             Some(ResourceType::Native(class)) => (class, None),
@@ -189,9 +192,10 @@ impl Compiler<'_> {
             ));
         }
         let Reference { kind, title } = resource.reference.clone();
-        resource.tag(&kind);
+        resource.tag(&self.loaded.canonical_kind(&kind));
         resource.tag(&title);
         let defaults = self.defaults(self.current, &kind);
+        resource.attributes.reserve_exact(given.attributes.len() + defaults.len());
         let defaults = defaults.iter().filter(|(name, _)| !given.attributes.contains_key(*name));
         for (name, attribute) in given.attributes.iter().chain(defaults) {
             // Each copy will be written out.

@@ -99,7 +99,7 @@ fn given_variables(node: &Node, server: &ServerSettings) -> impl Iterator<Item =
         entries.iter().map(|(name, value)| (Val::text(*name), value.clone())).collect::<Entries>()
     };
     let with = |mut entries: Entries, given: &Map| {
-        entries.extend(Val::from(given).as_hash().cloned().unwrap_or_default());
+        entries.extend(given.iter().map(|(key, value)| (Val::from(key), Val::from(value))));
         entries
     };
     let known = with(
@@ -354,6 +354,22 @@ impl Compiler<'_> {
         self.keys_used.extend_from_slice(keys.names());
         self.leave_on_trail(&value, || keys.provenance);
         Ok(Some(value))
+    }
+
+    /// What `variable` would give for a name without `::`, if it can be told without any effect and
+    /// other nodes may have it too.
+    pub(super) fn settled_variable(&self, name: &str) -> Option<&Val> {
+        if RESERVED.contains(&name) || !self.scope().unassigned.is_empty() {
+            return None;
+        }
+        if let Some(variable) = find(&self.scopes, &self.class_scopes, self.current, name) {
+            return Some(&variable.value);
+        }
+        let is_certain = self.node.has_all_facts
+            && !SERVER_VARIABLES.contains(&name)
+            && self.hiera.server().classifier().is_none()
+            && self.might_have_set(self.current).is_none();
+        is_certain.then_some(&Val::Undef)
     }
 
     /// A variable as `$name` gives it.

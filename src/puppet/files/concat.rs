@@ -1,6 +1,6 @@
 //! Files that an agent joins from fragments, as the type `concat_file` of puppetlabs-concat does.
 
-use super::{Content, content_of, doubt_at, place_of};
+use super::{Content, content_of, doubt_at, place_of, structured};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::puppet::catalog::{Class, Resource};
 use crate::puppet::data::Val;
@@ -82,16 +82,27 @@ impl<'a> Fragments<'a> {
             return Ok(Content { text: TracedText::unknown(reason), template: None });
         }
         let ends_lines = whole.get("ensure_newline").is_some_and(|it| it.to_string() == "true");
-        let mut joined = Content { text: TracedText::default(), template: None };
+        let mut texts = Vec::new();
+        let mut first_template = None;
         for fragment in sorted(whole, fragments)? {
             let Content { mut text, template } = fragment_content(fragment, compiled)?;
             if ends_lines && !text.text.ends_with('\n') {
                 text.text.push('\n');
             }
-            joined.text.append(&text);
-            joined.template = joined.template.or(template);
+            texts.push(text);
+            first_template = first_template.or(template);
         }
-        Ok(joined)
+        if let Some(format) = whole.text("format").filter(|format| *format != "plain") {
+            return Ok(Content {
+                text: structured::joined(whole, format, &texts)?,
+                template: None,
+            });
+        }
+        let mut joined = TracedText::default();
+        for text in &texts {
+            joined.append(text);
+        }
+        Ok(Content { text: joined, template: first_template })
     }
 
     fn of(&self, whole: &Resource, path: &Text) -> Vec<&'a Resource> {
@@ -109,15 +120,14 @@ impl<'a> Fragments<'a> {
         if let Some(stray) = self.stray {
             return Some(format!("the target of {}", stray.reference));
         }
-        let settings = ["order", "format", "ensure_newline"].map(|name| whole.get(name));
+        let settings = ["order", "format", "force", "ensure_newline"].map(|name| whole.get(name));
         let orders = fragments.iter().map(|fragment| fragment.get("order"));
         for setting in settings.into_iter().chain(orders).flatten() {
             if let Val::Unknown(cause) = setting {
                 return Some(cause.reason.to_string());
             }
         }
-        let format = whole.text("format").filter(|format| *format != "plain")?;
-        Some(format!("concat's format {format}"))
+        None
     }
 }
 

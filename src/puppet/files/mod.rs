@@ -1,6 +1,7 @@
 //! The files that a catalog gives a node: `file` resources with `content`, and `concat`.
 
 mod concat;
+mod structured;
 
 use std::sync::Arc;
 

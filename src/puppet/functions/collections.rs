@@ -19,7 +19,7 @@ pub const ALL: &[Function] = &[
     shape("values", 1..=1, |args| Ok(args.hash(0)?.values().cloned().collect())),
     shape("flatten", 0..=MANY, |args| {
         args.values.iter().try_for_each(|value| value.known_or_hidden().map(drop))?;
-        Ok(Val::array(flatten(&args.values)))
+        Ok(flatten(&args.values).into())
     }),
     whole("join", 1..=2, |args| Ok(Val::text(joined(args.array(0)?, args.text_or(1, "")?)?))),
     compiling("dig", 1..=MANY, |it, args| dig(it, args.get(0), args.from(1), args)),

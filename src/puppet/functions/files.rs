@@ -97,25 +97,26 @@ fn template(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let mut printed = Printed::new(compiler.detail());
     for given in flatten(&args.values) {
         let Val::Str(name) = given.known()? else { return args.wrong(0, "a template's name") };
-        let label = format!("template {name}");
+        let label = || format!("template {name}");
         let why = match locate(compiler, std::slice::from_ref(&given), "templates", args) {
-            Ok(None) => return fail(format!("there is no {label}")),
+            Ok(None) => return fail(format!("there is no {}", label())),
             Ok(Some(path)) => {
-                let source = compiler.environment.files.source(&path);
-                compiler.note_file(source);
-                printed.enter_template(name, source);
-                match compiler.environment.erb_at(&path) {
+                let file = compiler.environment.erb_file(name, &path);
+                compiler.note_file(file.source);
+                printed.enter_template(name, file.source);
+                match &file.template {
                     Ok(template) => {
-                        compiler.render_erb(&template, &label, &mut printed, args.at)?;
+                        compiler.render_erb_file(file, template, &mut printed, args.at)?;
                         continue;
                     }
-                    Err(error) if error.is_failure() => return Err(error.into()),
+                    Err(error) if error.is_failure() => return Err(error.clone().into()),
                     Err(error) => {
-                        compiler.unknown(label, args.at, &format!("is not read: {}", error.message))
+                        let why = format!("is not read: {}", error.message);
+                        compiler.unknown(label(), args.at, &why)
                     }
                 }
             }
-            Err(Stop::Unknown(_)) => Unknown::value(label),
+            Err(Stop::Unknown(_)) => Unknown::value(label()),
             Err(stop) => return Err(stop),
         };
         printed.add(&why, args.at, Vec::new(), &compiler.texts)?;

@@ -7,7 +7,7 @@ use super::Edges;
 use super::refusals::commands;
 use crate::fleet::catalog::{Cause, CauseKind, ResourceId};
 use crate::puppet::catalog::{Class, Resource, Table, normal_path};
-use crate::puppet::data::Val;
+use crate::puppet::data::{Flat, Val};
 use crate::value::Text;
 
 pub fn add(table: &Table, edges: &mut Edges) {
@@ -152,7 +152,7 @@ impl Needs<'_> {
         self.add(kind, self.resource.text(attribute), attribute);
     }
 
-    fn values(&self, attribute: &str) -> Vec<Val> {
+    fn values(&self, attribute: &str) -> Flat {
         self.resource.get(attribute).map(|value| value.unwrapped().flattened()).unwrap_or_default()
     }
 

@@ -245,7 +245,7 @@ fn templates_in(value: &Val) -> Vec<Text> {
 fn as_sent(value: &Val) -> Val {
     let flat = value.as_array().map(|_| value.flattened()).unwrap_or_default();
     let is_reference = |item: &Val| item.as_type().is_some_and(|it| it.reference().is_some());
-    if flat.iter().any(is_reference) { Val::array(flat) } else { value.clone() }
+    if flat.iter().any(is_reference) { flat.into() } else { value.clone() }
 }
 
 fn nature(resource: &catalog::Resource) -> Nature {

@@ -14,7 +14,7 @@ type Changes = foldhash::HashMap<usize, Val>;
 impl Loans {
     /// Notes that this object stands for this value, from now on and in every template.
     pub(super) fn lend(&mut self, value: &Val, object: &Object) {
-        if value.address().is_some() {
+        if value.address().is_some() || value.as_text().is_some() {
             object.watch(&self.changed, self.lent.len());
             self.lent.push((value.clone(), object.clone()));
             self.share(value, object);
@@ -39,6 +39,7 @@ impl Wrapper<'_, '_> {
             let (old, object) = self.compiler.loans.lent[token].clone();
             let new = self.value(&object)?;
             let loans = &mut self.compiler.loans;
+            loans.has_changes = true;
             loans.share(&new, &object);
             loans.lent[token].0 = new.clone();
             changes.extend(old.address().map(|address| (address, new)));

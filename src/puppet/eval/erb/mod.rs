@@ -1,7 +1,10 @@
 //! The compiler as the host of an ERB template: Puppet's `TemplateWrapper` and `scope`.
 
 mod changes;
+mod shared;
 mod values;
+
+pub use shared::Renderings;
 
 use super::{Compiler, Printed, Purpose, scope};
 use crate::diagnostic::Diagnostic;
@@ -22,6 +25,10 @@ struct Wrapper<'c, 'a> {
     name: &'c str,
     /// Where the manifest calls the template.
     at: Origin,
+    /// The instance variables that it is expected to read, sorted.
+    expected: &'c [Text],
+    /// It has asked for nothing but those, and all that it needed was provided.
+    keeps_to_expected: bool,
 }
 
 /// What a compilation has handed to its templates. They all share it, since one template may
@@ -37,6 +44,8 @@ pub struct Loans {
     collections: foldhash::HashMap<usize, Object>,
     /// How many templates are running, one inside the other.
     running: usize,
+    /// Some template has changed a value in place.
+    has_changes: bool,
 }
 
 impl Compiler<'_> {
@@ -48,22 +57,43 @@ impl Compiler<'_> {
         printed: &mut Printed,
         at: Origin,
     ) -> Flow<()> {
+        self.render_watched(template, name, &[], printed, at).map(drop)
+    }
+
+    /// Like `render_erb`. It tells whether the text follows from the `expected` variables alone.
+    fn render_watched(
+        &mut self,
+        template: &Template,
+        name: &str,
+        expected: &[Text],
+        printed: &mut Printed,
+        at: Origin,
+    ) -> Flow<bool> {
         self.loans.running += 1;
-        let mut wrapper = Wrapper { compiler: self, printed, name, at };
+        let mut wrapper =
+            Wrapper { compiler: self, printed, name, at, expected, keeps_to_expected: true };
         let result = erb::render(template, &mut wrapper);
         wrapper.compiler.loans.running -= 1;
         result.map_err(|error| match error.help {
             None => error.with_help(format!("{at} renders it")),
             Some(_) => error,
         })?;
-        wrapper.keep_changes()
+        wrapper.keep_changes()?;
+        Ok(wrapper.keeps_to_expected)
     }
 
     /// Calls a function of a module by evaluating its Ruby as a template's would be.
     pub(super) fn call_ruby(&mut self, code: &Template, args: &Args) -> Flow<Val> {
         let name = format!("function {}", args.name);
         let printed = &mut Printed::new(self.detail());
-        let mut wrapper = Wrapper { compiler: self, printed, name: &name, at: args.at };
+        let mut wrapper = Wrapper {
+            compiler: self,
+            printed,
+            name: &name,
+            at: args.at,
+            expected: &[],
+            keeps_to_expected: false,
+        };
         let arguments = args.values.iter().map(|it| wrapper.object(it, &Provenance::default()));
         let arguments = arguments.collect::<Flow<_>>()?;
         let method = args.name.rsplit("::").next().unwrap_or_default();
@@ -112,6 +142,7 @@ impl Wrapper<'_, '_> {
 
     /// The unknown for a part of Ruby that a line of the template needs.
     fn lacking(&mut self, what: &str, line: Origin) -> Val {
+        self.keeps_to_expected = false;
         let why = format!("needs {what} at {line}, which whowins does not run");
         let name = self.name;
         let reason = match self.compiler.purpose {
@@ -125,27 +156,33 @@ impl Wrapper<'_, '_> {
 impl Host for Wrapper<'_, '_> {
     fn instance_variable(&mut self, name: &str) -> erb::Flow<Object> {
         let at = self.at;
+        self.keeps_to_expected &=
+            self.expected.binary_search_by(|it| it.as_str().cmp(name)).is_ok();
         // A parameter that has no value yet is simply not among the variables.
         self.object_from(|it| Ok(it.variable(name, at).ok().flatten().unwrap_or_default()))
     }
 
     fn variable(&mut self, name: &str) -> erb::Flow<Object> {
+        self.keeps_to_expected = false;
         let at = self.at;
         self.object_from(|it| it.read_variable(name, at))
     }
 
     fn has_variable(&mut self, name: &str) -> erb::Flow<Object> {
+        self.keeps_to_expected = false;
         let at = self.at;
         self.object_from(|it| it.is_set(name, at).map(Val::Bool))
     }
 
     fn set_variable(&mut self, name: &Text, object: &Object) -> erb::Flow<()> {
+        self.keeps_to_expected = false;
         let value = self.value(object).map_err(for_template)?;
         self.compiler.loans.lend(&value, object);
         self.compiler.assign(name, value, Keys::default()).map_err(for_template)
     }
 
     fn classes(&mut self) -> erb::Flow<Object> {
+        self.keeps_to_expected = false;
         if self.compiler.missing.anything {
             return Err(erb::Stop::Lacking("the list of all classes".into()));
         }
@@ -159,6 +196,7 @@ impl Host for Wrapper<'_, '_> {
     }
 
     fn call(&mut self, function: &Text, arguments: &[Object]) -> erb::Flow<Object> {
+        self.keeps_to_expected = false;
         let values = arguments.iter().map(|argument| self.value(argument));
         let values = values.collect::<Flow<Vec<_>>>().map_err(for_template)?;
         if function == "JSON.parse" {

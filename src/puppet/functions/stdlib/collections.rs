@@ -107,7 +107,7 @@ pub const ALL: &[Function] = &[
             .map(|(a, b)| Val::pair(a.clone(), b.clone()))
             .collect();
         Ok(Val::array(if args.values.len() > 2 && super::text::truth(args, 2)? {
-            flatten(&pairs)
+            flatten(&pairs).into_vec()
         } else {
             pairs
         }))
