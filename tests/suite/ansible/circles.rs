@@ -126,7 +126,7 @@ fn a_play_that_looks_up_a_file_of_another_play_s_role_is_touched_too() {
             ("roles/source/tasks/main.yml", "- ping:\n"),
         ]);
         let before = if playbook == "site.yml" { first } else { "" };
-        sandbox.write(playbook, &format!("{before}{second}"));
+        sandbox.write(playbook, format!("{before}{second}"));
         sandbox.commit();
         sandbox.write("roles/source/files/motd", "new\n");
         let changes = changes(&sandbox);
