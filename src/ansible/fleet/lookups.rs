@@ -13,8 +13,9 @@ use crate::value::{Key, Map, OrderedSet, Text, Value};
 
 const FUNCTIONS: [&str; 3] = ["lookup", "query", "q"];
 /// The lookups that give what a file holds, or a variable that may be such a lookup in turn.
-const READING: [&str; 8] =
-    ["csvfile", "file", "ini", "lines", "pipe", "template", "unvault", "vars"];
+const READING: [&str; 6] = ["csvfile", "file", "ini", "template", "unvault", "vars"];
+/// The lookups that run a command, if that is allowed.
+const RUNNING: [&str; 2] = ["lines", "pipe"];
 
 pub struct LookupSearch<'a> {
     model: &'a Model,
@@ -30,11 +31,12 @@ impl<'a> LookupSearch<'a> {
     /// Follows each word that the plays' setters have to all definitions of that name.
     pub fn finds_one_in(&self, footprint: &Footprint) -> bool {
         let mut texts: OrderedSet<Text> = footprint.texts_of_setters().clone();
+        let may_run = self.model.project().outside().consent().exec;
         let mut names = HashSet::default();
         let mut followed = 0;
         while let Some(text) = texts.get_index(followed).cloned() {
             followed += 1;
-            if reads_a_file(&text) {
+            if reads_a_file(&text, may_run) {
                 return true;
             }
             for name in words(&text).filter(|name| names.insert(Text::from(*name))) {
@@ -57,10 +59,11 @@ impl<'a> LookupSearch<'a> {
 }
 
 /// Whether a template may read a file itself. It goes by the words, and so errs on the safe side.
-fn reads_a_file(text: &str) -> bool {
+fn reads_a_file(text: &str, may_run: bool) -> bool {
     let has_one_of = |wanted: &[&str]| words(text).any(|word| wanted.contains(&word));
     let reads_any_variable = words(text).any(|word| word == "vars") && text.contains("vars[");
-    reads_any_variable || (has_one_of(&FUNCTIONS) && has_one_of(&READING))
+    let has_plugin = || has_one_of(&READING) || (may_run && has_one_of(&RUNNING));
+    reads_any_variable || (has_one_of(&FUNCTIONS) && has_plugin())
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

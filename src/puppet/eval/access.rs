@@ -73,7 +73,7 @@ impl Compiler<'_> {
         };
         let value = |name: &Val| {
             let name = name.known()?.to_string();
-            Ok(self.table[id].get(&canonical(&name)).cloned().unwrap_or_default())
+            Ok(self.attribute_of(id, &canonical(&name)).cloned().unwrap_or_default())
         };
         match names {
             [name] if name.as_array().is_none() => value(name),

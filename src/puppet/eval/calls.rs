@@ -160,6 +160,7 @@ impl Compiler<'_> {
     }
 
     fn call_native(&mut self, function: &Function, args: &Args) -> Flow<Val> {
+        let args = &*functions::old_kind::converted(args);
         function.check_arity(args)?;
         if function.validates_text()
             && args.get(0).any_unknown(&|unknown| unknown.secret().is_some())

@@ -1,28 +1,19 @@
 //! Classes, instances of defined types and node blocks: when they are declared, and how they run.
 
-use std::ops::Range;
-use std::rc::Rc;
-
 use arcstr::literal;
 
 use super::Compiler;
 use super::loader::DefinitionId;
 use super::resources::Given;
-use super::scope::{MAIN_CLASS, ScopeId};
+use super::scope::{MAIN_CLASS, MODULE_NAME, NAME, ScopeId, TITLE};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::catalog::ResourceId;
-use crate::hiera::{Caller, LookupRequest};
-use crate::puppet::catalog::{
-    Attribute, Class, Keys, Reference, Resource, is_metaparameter, kinds,
-};
+use crate::puppet::catalog::{Attribute, Class, Reference, Resource, kinds};
 use crate::puppet::data::{Flow, Stop, Val, fail};
-use crate::puppet::syntax::ast::{Definition, Parameter, Role, canonical};
+use crate::puppet::syntax::ast::{Role, canonical};
 use crate::value::{Origin, Text};
 
 const MAIN: Text = literal!("main");
-const NAME: Text = literal!("name");
-const TITLE: Text = literal!("title");
-const MODULE_NAME: Text = literal!("module_name");
 
 impl Compiler<'_> {
     pub(super) fn add_mains(&mut self) -> Flow<()> {
@@ -193,166 +184,6 @@ impl Compiler<'_> {
         self.budget.spend(self.table[declarer].tags.len() / 2)?;
         self.table.pass_tags(declarer, id);
         Ok(())
-    }
-
-    fn set_variables(&mut self, id: ResourceId, definition: &Definition) -> Flow<()> {
-        if self.table[id].class == Class::Opaque {
-            return self.pass_over(id, definition);
-        }
-        let module_of =
-            |scope: Option<ScopeId>| self.loaded.all[self.scopes[scope?].definition].module.clone();
-        let modules = [
-            (MODULE_NAME, Some(self.current)),
-            (literal!("caller_module_name"), self.scope().parent),
-        ];
-        for (name, module) in modules.map(|(name, scope)| (name, module_of(scope))) {
-            self.assign(&name, Val::text(module.unwrap_or_default()), Keys::default())?;
-        }
-        let is_class = matches!(definition.role, Role::Class { .. });
-        let given = self.table[id].attributes.len();
-        self.table[id].attributes.reserve_exact(definition.code.parameters().len());
-        let mut without_value = Vec::new();
-        for (index, parameter) in definition.code.parameters().iter().enumerate() {
-            let Parameter { name, at, default, .. } = parameter;
-            let is_given = given > 0 && self.table[id].get(name).is_some();
-            let has_value = match definition.keys.get(index) {
-                Some(key) if !is_given => self.ask_hiera(id, name, key, *at, default.is_none())?,
-                _ => is_given,
-            };
-            if !has_value {
-                without_value.push(parameter);
-            }
-        }
-        if is_class {
-            self.class_scopes.insert(definition.name.clone(), self.current);
-        }
-        let title =
-            if is_class { Val::text(&definition.name) } else { self.standings[id].title.clone() };
-        let name = self.table[id].get("name").cloned().unwrap_or_else(|| title.clone());
-        self.assign(&TITLE, title, Keys::default())?;
-        self.assign(&NAME, name, Keys::default())?;
-        self.check_attributes(id, definition, 0..given)?;
-        self.set_parameters(id, definition, without_value)?;
-        self.standings[id].checked_attributes = self.table[id].attributes.len();
-        Ok(())
-    }
-
-    /// Sets a parameter that the declaration leaves open, and tells whether it has a value now. One
-    /// that `is_required` has no default.
-    pub(super) fn ask_hiera(
-        &mut self,
-        id: ResourceId,
-        name: &Text,
-        key: &Text,
-        asker: Origin,
-        is_required: bool,
-    ) -> Flow<bool> {
-        let request = LookupRequest { key, merge: None, caller: Caller::Lookup, is_required };
-        let Some((found, at)) = self.lookup(&request, asker)? else {
-            return Ok(false);
-        };
-        let has_value = !found.is_undef();
-        if !has_value && !is_required {
-            return Ok(false);
-        }
-        let names = self.purpose.names_keys().then(|| Rc::from([key.clone()]));
-        let keys = Keys { names, provenance: self.last_provenance() };
-        let attribute = Attribute { keys, ..self.attribute(found, at) };
-        self.table[id].set(name, attribute)?;
-        Ok(has_value)
-    }
-
-    /// `open` are the parameters that have no value so far.
-    fn set_parameters(
-        &mut self,
-        id: ResourceId,
-        definition: &Definition,
-        mut open: Vec<&Parameter>,
-    ) -> Flow<()> {
-        let parameters = definition.code.parameters();
-        let further = self.standings[id].further_attributes.clone();
-        let resource = &self.table[id];
-        // One that was given `undef`, and has no default, keeps that.
-        open.retain(|it| it.default.is_some() || !resource.attributes.contains_key(&it.name));
-        for index in 0..resource.attributes.len() {
-            let Some((name, attribute)) = self.table[id].attributes.get_index(index) else { break };
-            let takes_default =
-                attribute.value.is_undef() && open.iter().any(|parameter| parameter.name == *name);
-            if name != "name" && !takes_default {
-                self.assign(&name.clone(), attribute.value.clone(), attribute.keys.clone())?;
-            }
-        }
-        self.scope_mut().unassigned = open.iter().map(|parameter| parameter.name.clone()).collect();
-        for parameter in open {
-            let (value, keys) = match (&further, &parameter.default) {
-                (Some(unknown), _) => (unknown.clone(), Keys::default()),
-                (None, Some(default)) => {
-                    self.with_keys(|it| it.in_layer(Default::default(), |it| it.eval(default)))?
-                }
-                (None, None) => return Err(self.lacks_parameter(id, definition, parameter).into()),
-            };
-            let attribute =
-                Attribute { keys: keys.clone(), ..self.attribute(value.clone(), parameter.at) };
-            self.table[id].set(&parameter.name, attribute)?;
-            self.assign(&parameter.name, value, keys)?;
-        }
-        self.scope_mut().unassigned.clear();
-        let is_noted = self.asked.is_some() && matches!(definition.role, Role::Class { .. });
-        for parameter in parameters.iter().filter(|it| is_noted || it.of_type.is_some()) {
-            let Some(Attribute { value, at, .. }) =
-                self.table[id].attributes.get(&parameter.name).cloned()
-            else {
-                continue;
-            };
-            if is_noted {
-                let key = format!("{}::{}", definition.name, parameter.name);
-                self.note_parameter(parameter.at, key.into(), value.to_value(at));
-            }
-            let owner = self.table[id].reference.clone();
-            let subject = || format!("the parameter {} of {}, set at {at},", parameter.name, owner);
-            self.check_parameter(parameter, &value, &subject)?;
-        }
-        Ok(())
-    }
-
-    fn lacks_parameter(
-        &self,
-        id: ResourceId,
-        definition: &Definition,
-        parameter: &Parameter,
-    ) -> Diagnostic {
-        let error = Diagnostic::new(format!(
-            "{} expects a value for the parameter {}",
-            self.name_of(id),
-            parameter.name
-        ));
-        match definition.role {
-            Role::Class { .. } => {
-                let key = format!("{}::{}", definition.name, parameter.name);
-                error.with_help(format!("set {key} in Hiera")).for_want_of(key)
-            }
-            _ => error,
-        }
-    }
-
-    /// Fails if the definition does not take one of the attributes at these indexes.
-    pub(super) fn check_attributes(
-        &self,
-        id: ResourceId,
-        definition: &Definition,
-        indexes: Range<usize>,
-    ) -> Flow<()> {
-        let declared = definition.code.parameters().iter().map(|parameter| parameter.name.as_str());
-        let is_valid = |name: &str| {
-            self.table[id].class == Class::Opaque
-                || declared.clone().any(|it| it == name)
-                || name == "name"
-                || is_metaparameter(name)
-        };
-        match self.table[id].attributes[indexes].keys().find(|name| !is_valid(name)) {
-            Some(name) => Err(self.table[id].lacks(name).suggesting(name, declared).into()),
-            None => Ok(()),
-        }
     }
 
     fn add_to_stage(&mut self, id: ResourceId) -> Flow<()> {

@@ -17,6 +17,7 @@ mod loader;
 mod opaque;
 mod operators;
 mod overrides;
+mod parameters;
 mod printed;
 mod query;
 mod resources;

@@ -73,9 +73,11 @@ impl Compiler<'_> {
         }
         self.class_scopes.insert(definition.name.clone(), self.current);
         for name in self.parameters_in_hiera()?.get(&definition.name).into_iter().flatten() {
-            if self.table[id].get(name).is_none() {
-                let key = format!("{}::{name}", definition.name).into();
-                self.ask_hiera(id, name, &key, definition.at, false)?;
+            let key = format!("{}::{name}", definition.name).into();
+            if self.table[id].get(name).is_none()
+                && let Some(answer) = self.ask_hiera(&key, definition.at, false)?
+            {
+                self.table[id].set(name, answer)?;
             }
         }
         Ok(())

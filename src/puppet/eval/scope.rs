@@ -1,5 +1,7 @@
 //! Variables, and the scopes that they are found in.
 
+use arcstr::literal;
+
 use super::loader::{DefinitionId, Loaded, MAIN};
 use super::opaque::module_of;
 use super::{Compiler, Names, entry};
@@ -14,6 +16,10 @@ pub type ScopeId = usize;
 pub const TOP: ScopeId = 0;
 /// `Stage[main]` comes before it.
 pub const MAIN_CLASS: ResourceId = 1;
+
+pub const NAME: Text = literal!("name");
+pub const TITLE: Text = literal!("title");
+pub const MODULE_NAME: Text = literal!("module_name");
 
 /// `$name`, `$title`, `$module_name` and `$caller_module_name`.
 const VARIABLES_OF_ANY_SCOPE: usize = 4;
@@ -86,6 +92,11 @@ impl Scope {
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Val> {
         let variables = self.layers.iter_mut().flat_map(|layer| &mut layer.variables);
         variables.flat_map(Names::values_mut).map(|variable| &mut variable.value)
+    }
+
+    /// One of its own variables, whatever a lambda that is running may hide.
+    pub fn outermost(&self, name: &str) -> Option<&Variable> {
+        self.layers[0].variables.as_ref()?.get(name)
     }
 
     pub fn own(&self, name: &str) -> Option<&Variable> {
@@ -202,7 +213,7 @@ fn find<'a>(
     // A search for one character is much quicker than one for two.
     match name.rsplit_once(':').and_then(|(class, name)| Some((class.strip_suffix(':')?, name))) {
         None => chain(from).find_map(|scope| scope.own(name)),
-        Some(("", name)) => scopes[TOP].layers[0].variables.as_ref()?.get(name),
+        Some(("", name)) => scopes[TOP].outermost(name),
         Some((class, name)) => {
             let class = *classes.get(class.trim_start_matches("::"))?;
             let global = &scopes[scopes[class].global];

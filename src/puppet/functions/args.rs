@@ -25,14 +25,6 @@ impl<'a> Args<'a> {
         self.values.get(index).unwrap_or(&Val::Undef)
     }
 
-    /// The arguments as a function of the old kind gets them: with `''` for `undef`.
-    pub fn blanked(&self) -> Vec<Val> {
-        self.values
-            .iter()
-            .map(|value| if value.is_undef() { Val::text("") } else { value.clone() })
-            .collect()
-    }
-
     pub fn from(&self, index: usize) -> &[Val] {
         self.values.get(index..).unwrap_or_default()
     }

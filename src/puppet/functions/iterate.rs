@@ -144,6 +144,7 @@ fn index(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     if let (Val::Str(text), None) = (args.get(0), args.lambda) {
         let start = match args.get(1) {
             Val::Str(part) => text.find(part.as_str()),
+            other if other.known()?.as_type().is_none() && !matches!(other, Val::Regex(_)) => None,
             _ => args.pattern(1)?.find(text, 0)?.map(|found| found.range.start),
         };
         return Ok(start.map_or(Val::Undef, |start| Val::count(text[..start].chars().count())));

@@ -11,6 +11,7 @@ mod files;
 mod iterate;
 mod lookup;
 mod numbers;
+pub mod old_kind;
 mod patterns;
 mod random;
 mod sprintf;

@@ -22,7 +22,7 @@ impl Type {
         match value {
             Val::Undef => Self::Plain(Plain::Undef),
             Val::Default => Self::Plain(Plain::Default),
-            Val::Bool(_) => Self::Boolean(None),
+            Val::Bool(flag) => Self::Boolean((detail == Detail::Full).then_some(*flag)),
             Val::Int(number) => Self::Integer(bounds(*number, detail)),
             Val::Float(number) => Self::Float(bounds(*number, detail)),
             Val::Str(_) => Self::String(Size::default()),

@@ -13,7 +13,7 @@ pub const ALL: &[Function] = &[
         first_given(&args.values)?.map_or_else(|| fail("pick needs a value that is not empty"), Ok)
     }),
     shape("pick_default", 1..=MANY, |args| {
-        Ok(first_given(&args.values)?.or(args.blanked().pop()).unwrap_or_default())
+        Ok(first_given(&args.values)?.or(args.values.last().cloned()).unwrap_or_default())
     }),
     shape("has_key", 2..=2, |args| match entry(args.get(0), args.get(1).wholly_known()?) {
         Some(Ok(_)) => Ok(Val::Bool(true)),
@@ -25,13 +25,13 @@ pub const ALL: &[Function] = &[
     }),
     shape("concat", 2..=MANY, |args| {
         args.array(0)?;
-        args.blanked()
+        args.values
             .iter()
             .map(|value| Ok(value.known_or_hidden()?.items()))
             .collect::<Flow<Vec<_>>>()
             .map(|parts| Val::array(parts.concat()))
     }),
-    shape("any2array", 0..=MANY, |args| match args.blanked().as_slice() {
+    shape("any2array", 0..=MANY, |args| match args.values.as_slice() {
         [Val::Str(text)] if text.is_empty() => Ok(Val::array(Vec::new())),
         [Val::Hash(entries)] => {
             Ok(entries.iter().flat_map(|(key, value)| [key.clone(), value.clone()]).collect())
@@ -43,17 +43,18 @@ pub const ALL: &[Function] = &[
     shape("hash", 1..=1, |args| pair_up(&flatten(args.array(0)?)).map(Val::hash)),
     shape("delete_undef_values", 1..=1, |args| without(args, |_, value| Ok(value.is_undef()))),
     shape("delete_values", 2..=2, |args| {
+        args.hash(0)?;
         without(args, |_, value| Ok(value.wholly_known()? == args.get(1)))
     }),
     shape("delete", 2..=2, delete),
     shape("delete_regex", 2..=2, |args| {
-        let whole = |source: &Val| Regexp::new(format!(r"\A{source}\z"));
-        let patterns: Vec<_> = args.get(1).wholly_known()?.items().iter().map(whole).collect();
+        let as_word = |source: &Val| Regexp::new(format!(r"\b{source}\b"));
+        let patterns: Vec<_> = args.get(1).wholly_known()?.items().iter().map(as_word).collect();
         without(args, |key, _| {
-            let text = key.known()?.to_string();
+            let Val::Str(text) = key.known()? else { return Ok(false) };
             Ok(patterns
                 .iter()
-                .map(|it| it.is_match(&text))
+                .map(|it| it.is_match(text))
                 .collect::<Result<Vec<_>, _>>()?
                 .contains(&true))
         })
@@ -70,7 +71,7 @@ pub const ALL: &[Function] = &[
     }),
     shape("grep", 2..=2, |args| matching(args, true)),
     shape("reject", 2..=2, |args| matching(args, false)),
-    shape("member", 2..=2, |args| match &args.blanked()[1] {
+    shape("member", 2..=2, |args| match args.get(1) {
         wanted @ (Val::Str(_) | Val::Int(_) | Val::Array(_)) if !wanted.items().is_empty() => {
             let held = set(args, 0)?;
             Ok(Val::Bool(wanted.wholly_known()?.items().iter().all(|item| held.contains(item))))
@@ -93,7 +94,8 @@ pub const ALL: &[Function] = &[
         let counts = |item: &&Val| {
             if args.get(1).is_undef() { !is_empty(item) } else { *item == args.get(1) }
         };
-        Ok(Val::count(items(args, 0)?.iter().filter(counts).count()))
+        let items = args.get(0).as_array().ok_or(Stop::NotModelled)?;
+        Ok(Val::count(items.iter().filter(counts).count()))
     }),
     shape("reverse", 1..=1, |args| {
         Ok(like_the_first(args, items(args, 0)?.into_iter().rev().collect()))
@@ -237,13 +239,11 @@ fn without(args: &Args, drops: impl Fn(&Val, &Val) -> Flow<bool>) -> Flow<Val> {
 }
 
 fn delete(args: &Args) -> Flow<Val> {
-    let dropped: IndexSet<Val> = Some(args.get(1).wholly_known()?)
-        .filter(|it| !it.is_undef())
-        .map(Val::unfolded)
-        .into_iter()
-        .flatten()
-        .collect();
+    let dropped: IndexSet<Val> = args.get(1).wholly_known()?.unfolded().into_iter().collect();
     match args.get(0) {
+        Val::Str(_) if dropped.iter().any(|part| part.as_text().is_none()) => {
+            Err(Stop::NotModelled)
+        }
         Val::Str(text) => {
             let rest = dropped
                 .iter()
@@ -255,6 +255,9 @@ fn delete(args: &Args) -> Flow<Val> {
 }
 
 fn matching(args: &Args, wanted: bool) -> Flow<Val> {
+    if args.get(0).as_hash().is_some() {
+        return Err(Stop::NotModelled);
+    }
     let pattern = args.array(0).and(args.pattern(1))?;
     without(args, |item, _| {
         Ok(item.known()?.as_text().map_or(Ok(false), |text| pattern.is_match(text))? != wanted)
@@ -333,7 +336,7 @@ fn range(args: &Args) -> Flow<Val> {
                 .map(|it| Val::text(format!("{stem}{:0>digits$}", it.to_string())))
                 .collect())
         }
-        (_, [from], [to]) => Ok((*from..=*to)
+        (_, [from], [to]) if !from.is_ascii_digit() && !to.is_ascii_digit() => Ok((*from..=*to)
             .step_by(step)
             .map(|byte| Val::text(char::from(byte).to_string()))
             .collect()),

@@ -23,8 +23,11 @@ pub const ALL: &[Function] = &[
         exists_with(it, &reference(args)?, &wanted).map(Val::Bool)
     }),
     compiling("getparam", 2..=2, |it, args| {
-        let reference = reference(args)?;
         let name = args.text(1)?;
+        if name.is_empty() {
+            return Ok(Val::text(""));
+        }
+        let reference = reference(args)?;
         let found = it.table.find(&reference);
         if found.is_none_or(|id| {
             it.table[id].class == Class::Opaque && it.table[id].get(name).is_none()
@@ -32,7 +35,7 @@ pub const ALL: &[Function] = &[
         {
             return Ok(it.hanging_on(format!("the {name} of {reference}"), &module, args.at));
         }
-        Ok(found.and_then(|id| it.table[id].get(name)).cloned().unwrap_or(Val::text("")))
+        Ok(found.and_then(|id| it.attribute_of(id, name)).cloned().unwrap_or(Val::text("")))
     }),
     compiling("assert_private", 0..=1, |it, args| {
         if it.variable("module_name", args.at)? == it.variable("caller_module_name", args.at)? {
@@ -63,6 +66,9 @@ pub const ALL: &[Function] = &[
     }),
     compiling("is_function_available", 1..=1, |it, args| it.has_function(args.text(0)?, args.at)),
     compiling("fqdn_rotate", 1..=MANY, |it, args| {
+        if args.get(0).as_array().is_none() {
+            args.text(0)?;
+        }
         let mut items = super::super::iterate::items(args, 0)?;
         let name = match it.variable("::fqdn", args.at)? {
             Some(name) if !args.name.starts_with("stdlib::") => name,
@@ -95,7 +101,7 @@ fn exists_with(compiler: &Compiler, reference: &Reference, wanted: &Entries) -> 
     let is_present =
         |value: &Val| value.as_text().is_some_and(|it| it == "present" || it == "installed");
     Ok(wanted.iter().all(|(name, wanted)| {
-        let value = compiler.table[id].get(&name.to_string()).unwrap_or(&Val::Undef);
+        let value = compiler.attribute_of(id, &name.to_string()).unwrap_or(&Val::Undef);
         value == wanted
             || (reference.kind == "Package"
                 && is_present(value)

@@ -17,7 +17,10 @@ use crate::value::Value;
 pub const ALL: &[Function] = &[
     whole("str2bool", 1..=1, |args| truth(args, 0).map(Val::Bool)),
     whole("bool2num", 1..=1, |args| Ok(Val::Int(truth(args, 0)?.into()))),
-    whole("num2bool", 1..=1, |args| Ok(Val::Bool(args.get(0).to_number()?.as_float() >= 1.0))),
+    whole("num2bool", 1..=1, |args| match args.get(0) {
+        Val::Bool(_) | Val::Array(_) | Val::Hash(_) => Ok(Val::Bool(false)),
+        other => Ok(Val::Bool(other.to_number()?.as_float() >= 1.0)),
+    }),
     whole("any2bool", 1..=1, |args| match (args.get(0), args.get(0).to_number()) {
         (_, Ok(number)) => Ok(Val::Bool(number.as_float() >= 1.0)),
         (Val::Str(_), _) => truth(args, 0).map(Val::Bool),
@@ -53,6 +56,9 @@ pub const ALL: &[Function] = &[
     whole("stdlib::start_with", 2..=2, |args| has_end(args, |text, part| text.starts_with(part))),
     whole("stdlib::end_with", 2..=2, |args| has_end(args, |text, part| text.ends_with(part))),
     whole("swapcase", 1..=1, |args| {
+        if args.get(0).measure().depth > 1 {
+            return Err(Stop::NotModelled);
+        }
         let swapped = |it: char| {
             if it.is_uppercase() {
                 it.to_lowercase().to_string()
@@ -63,13 +69,13 @@ pub const ALL: &[Function] = &[
         changed(args, &|text| text.chars().map(swapped).collect())
     }),
     whole("squeeze", 1..=2, |args| {
-        let only = args.text_or(1, "")?;
-        if only.len() > 1 && only.contains(['-', '^']) {
+        let only = (args.values.len() > 1).then(|| args.text(1)).transpose()?;
+        if only.is_some_and(|only| only.len() > 1 && only.contains(['-', '^'])) {
             return Err(Stop::NotModelled);
         }
         changed(args, &|text| {
             let mut letters: Vec<char> = text.chars().collect();
-            letters.dedup_by(|a, b| a == b && (only.is_empty() || only.contains(*a)));
+            letters.dedup_by(|a, b| a == b && only.is_none_or(|only| only.contains(*a)));
             letters.into_iter().collect()
         })
     }),
@@ -116,18 +122,25 @@ pub const ALL: &[Function] = &[
         written(args, ruby::to_yaml).map(Val::text)
     }),
     whole("parseyaml", 1..=2, |args| {
-        let parsed = yaml::parse(args.text(0)?.as_bytes(), args.at.source, &Psych::Puppet);
-        parsed.ok().filter(|it| !it.is_null()).map(|it| Val::from(&it)).ok_or(Stop::NotModelled)
+        let text = args.get(0).as_text().ok_or(Stop::NotModelled)?;
+        let parsed = yaml::parse(text.as_bytes(), args.at.source, &Psych::Puppet);
+        parsed.ok().filter(ruby::is_truthy).map(|it| Val::from(&it)).ok_or(Stop::NotModelled)
     }),
     whole("parsejson", 1..=2, |args| {
-        match json::parse(args.text(0)?, args.at.source, Flavor::Ruby) {
-            Ok(value) => Ok(Val::from(&value)),
+        let text = args.get(0).as_text().ok_or(Stop::NotModelled)?;
+        match json::parse(text, args.at.source, Flavor::Ruby) {
+            Ok(value) if ruby::is_truthy(&value) => Ok(Val::from(&value)),
+            Ok(_) => Ok(args.get(1).clone()),
             Err(_) if args.values.len() > 1 => Ok(args.get(1).clone()),
             Err(_) => args.wrong(0, "JSON"),
         }
     }),
     whole("seeded_rand", 2..=2, |args| {
-        Ok(Val::Int(random::below(args.size(0)? as u64, args.text(1)?) as i64))
+        let bound = match args.get(0).as_text().and_then(|digits| digits.parse().ok()) {
+            Some(bound @ 1..) => bound,
+            _ => args.size(0)? as u64,
+        };
+        Ok(Val::Int(random::below(bound, args.text(1)?) as i64))
     }),
     shape("type_of", 1..=1, |args| Ok(Type::of(args.get(0).wholly_known()?, Detail::Full).into())),
     compiling("is_a", 2..=2, |_, args| args.of_type(1)?.decides(args.get(0)).map(Val::Bool)),
@@ -137,8 +150,7 @@ pub fn truth(args: &Args, index: usize) -> Flow<bool> {
     if let Val::Bool(flag) = args.get(index) {
         return Ok(*flag);
     }
-    // A function of the old kind gets `undef` as an empty string.
-    match args.text_or(index, "")?.to_lowercase().as_str() {
+    match args.text(index)?.to_lowercase().as_str() {
         "1" | "t" | "y" | "true" | "yes" => Ok(true),
         "" | "0" | "f" | "n" | "false" | "no" | "undef" | "undefined" => Ok(false),
         _ => args.wrong(index, "a word for true or false"),
@@ -181,6 +193,9 @@ fn shell_word(word: &Val) -> String {
 fn base64(args: &Args) -> Flow<Val> {
     let text = args.text(1)?;
     let method = args.text_or(2, "default")?;
+    if !matches!(method, "default" | "strict" | "urlsafe") {
+        return args.wrong(2, "default, strict or urlsafe");
+    }
     let engine = if method == "urlsafe" { URL_SAFE } else { STANDARD };
     match args.text(0)?.as_str() {
         "encode" if method == "default" => Ok(Val::text(
