@@ -20,7 +20,7 @@ use crate::value::{Origin, Text};
 struct Remaining<'d> {
     without_value: Vec<&'d Parameter>,
     /// Hiera's answers that become variables alone, in order. Where only files are wanted, nobody
-    /// lists a class's attributes, and keeping each answer twice takes a tenth of the time.
+    /// lists a class's attributes, so no answer needs to be kept twice.
     only_variables: Vec<(&'d Parameter, Attribute)>,
 }
 
